@@ -1,0 +1,1 @@
+"""Items on their way through the engine, and the types of data that they are read from."""

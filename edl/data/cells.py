@@ -1,0 +1,73 @@
+"""A cell is a value's text and its kind. Text keeps every digit, and the kind keeps the type."""
+
+import datetime as dt
+from collections.abc import Callable
+from decimal import Decimal
+from enum import IntEnum
+from typing import Any
+
+import msgspec
+
+_encoder = msgspec.json.Encoder(decimal_format="number")
+_decoder = msgspec.json.Decoder(float_hook=Decimal)
+
+
+class Kind(IntEnum):
+    """What the source said about a value. A null is a cell with no text, of any kind but ABSENT.
+
+    Only TEXT is spelt as a person typed it. The others have one spelling: numbers as in JSON,
+    `true` and `false`, ISO 8601, and JSON for lists and objects. These numbers are stored in Lines.
+    """
+
+    TEXT = 0
+    INTEGER = 1
+    DECIMAL = 2
+    BOOLEAN = 3
+    DATE = 4
+    DATETIME = 5
+    JSON = 6
+    ABSENT = 7
+
+
+def to_json(value: Any) -> str:
+    """Write JSON in which a decimal is a number with all of its digits."""
+    return _encoder.encode(value).decode()
+
+
+def from_json(text: str | bytes) -> Any:
+    """Read JSON in which a number with a fraction is a Decimal."""
+    return _decoder.decode(text)
+
+
+TO_VALUE: dict[int, Callable[[str], Any]] = {
+    Kind.TEXT: str,
+    Kind.INTEGER: int,
+    Kind.DECIMAL: Decimal,
+    Kind.BOOLEAN: "true".__eq__,
+    Kind.DATE: dt.date.fromisoformat,
+    Kind.DATETIME: dt.datetime.fromisoformat,
+    Kind.JSON: from_json,
+}
+
+# In the order in which subclasses must be tried: a bool is an int, and a datetime is a date.
+_TO_CELL: dict[type, tuple[Callable[[Any], str | None], Kind]] = {
+    str: (str, Kind.TEXT),
+    type(None): (lambda _: None, Kind.TEXT),
+    bool: (lambda flag: "true" if flag else "false", Kind.BOOLEAN),
+    int: (int.__repr__, Kind.INTEGER),
+    float: (float.__repr__, Kind.DECIMAL),
+    Decimal: (str, Kind.DECIMAL),
+    dt.datetime: (dt.datetime.isoformat, Kind.DATETIME),
+    dt.date: (dt.date.isoformat, Kind.DATE),
+    dict: (to_json, Kind.JSON),
+    list: (to_json, Kind.JSON),
+    tuple: (to_json, Kind.JSON),
+}
+
+
+def to_cell(value: Any) -> tuple[str | None, Kind]:
+    """Return a Python value's text and kind. A value of any other type counts as its `str`."""
+    write, kind = _TO_CELL.get(type(value)) or next(
+        (rule for base, rule in _TO_CELL.items() if isinstance(value, base)), _TO_CELL[str]
+    )
+    return write(value), kind

@@ -1,0 +1,56 @@
+"""Types of data: what turns an input into batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from edl.data.batches import Batch
+from edl.registry import Extension, Registry
+
+
+@dataclass(frozen=True)
+class Input:
+    """An input in a local file, with the name and content type that it came under."""
+
+    path: Path
+    name: str = ""
+    content_type: str = ""
+
+
+@dataclass
+class Reading:
+    """One reading of an input: what the reader is told, and what it finds out."""
+
+    #: The most items in a batch. A reader makes smaller ones where items are very wide or long.
+    size: int = 10_000
+    #: The names that the Process expects. They help to find a header, and to tell an item from a wrapper.
+    key_fields: tuple[str, ...] = ()
+    known_fields: tuple[str, ...] = ()
+    #: How the input was read, by option name: `format`, `charset`, `separator` and so on.
+    used: dict[str, Any] = field(default_factory=dict)
+    #: The input's field names, where it states them apart from its items, as a header does.
+    header: tuple[str, ...] = ()
+    #: What a position is called in messages.
+    noun: str = "Item"
+    #: The decimal mark that the file's form suggests: a comma, where semicolons separate the cells.
+    decimal_hint: str = ""
+    #: False for an input that says it holds only changes.
+    whole: bool = True
+    #: The share of the input that has been read, from 0 to 1.
+    progress: float = 0.0
+
+
+class DataType(Extension, ABC):
+    """A format. `read` raises BadInput, saying where, for an input that is malformed or cut off."""
+
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    content_types: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def read(self, source: Input, reading: Reading) -> Iterator[Batch]:
+        """Yield the input's items in order, with positions that rise."""
+
+
+data_types = Registry(DataType, "type of data")  # type: ignore[type-abstract]

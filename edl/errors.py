@@ -1,0 +1,33 @@
+"""The failures that Loadbay explains to its users. Each message is shown as it is."""
+
+
+class LoadbayError(Exception):
+    """Something could not be done, for a reason that the message gives in the user's terms."""
+
+
+class Refused(LoadbayError):
+    """What was asked is not allowed, and nothing has changed."""
+
+
+class NotFound(Refused):
+    """The named thing does not exist, or belongs to someone else."""
+
+
+class BadInput(LoadbayError):
+    """The input as a whole cannot be used, so none of it is applied."""
+
+
+class Reject(LoadbayError):
+    """One item cannot be processed. It becomes an Error line, and the others go on."""
+
+    def __init__(self, message: str, *, field: str = "") -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class Unavailable(LoadbayError):
+    """Something that every item needs is down. The work pauses and is tried again."""
+
+    def __init__(self, message: str, *, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after

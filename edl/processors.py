@@ -1,0 +1,1 @@
+"""Registers the extensions that this app brings."""

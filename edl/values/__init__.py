@@ -1,0 +1,1 @@
+"""Reading typed values exactly from the text that people write."""

@@ -1,0 +1,90 @@
+"""Django settings, from the environment. With none set, Loadbay runs embedded under LOADBAY_HOME."""
+
+from pathlib import Path
+
+import environ
+
+from project.home import secret_of
+
+env = environ.Env()
+PACKAGE = Path(__file__).resolve().parent
+
+LOADBAY_HOME = Path(env.str("LOADBAY_HOME", ".loadbay")).resolve()
+SECRET_KEY = env.str("SECRET_KEY", "") or secret_of(LOADBAY_HOME, "secret-key")
+DEBUG = False
+ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+
+INSTALLED_APPS = [
+    "project",
+    "edl",
+    "datasources",
+    *env.list("LOADBAY_APPS", default=[]),
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "project.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the checkout's templates inside this package, where APP_DIRS finds them.
+        "DIRS": [PACKAGE.parent / "templates"] if (PACKAGE.parent / "manage.py").exists() else [],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+TIME_ZONE = env.str("TIME_ZONE", "UTC")
+USE_I18N = False
+
+# Database
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DATABASES = {
+    "default": env.db_url("DATABASE_URL")
+    if env.str("DATABASE_URL", "")
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": LOADBAY_HOME / "loadbay.sqlite3"}
+}
+DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    DATABASES["default"]["OPTIONS"] = {
+        # A deferred transaction fails at once, without waiting, when another writer got in first.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 120,
+        "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA cache_size=-65536;"
+        " PRAGMA wal_autocheckpoint=16384; PRAGMA journal_size_limit=67108864",
+    }
+
+# Attachments
+
+STORAGES = {
+    "default": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {"location": LOADBAY_HOME / "attachments"},
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+# Engine
+
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "memory://")
+LOADBAY_LEASE_SECONDS = env.float("LOADBAY_LEASE_SECONDS", 15)
+LOADBAY_SWEEP_SECONDS = env.float("LOADBAY_SWEEP_SECONDS", 1)

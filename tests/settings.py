@@ -1,6 +1,16 @@
+"""The real settings, cut off from the developer's own installation, plus the tests' app."""
+
+import atexit
 import os
+import shutil
 import tempfile
 
-os.environ.setdefault("LOADBAY_HOME", tempfile.mkdtemp(prefix="loadbay-tests-"))
+for name in ("DATABASE_URL", "CELERY_BROKER_URL"):
+    os.environ.pop(name, None)
+os.environ["LOADBAY_HOME"] = tempfile.mkdtemp(prefix="loadbay-tests-")
+os.environ["LOADBAY_APPS"] = "tests.shop"
+atexit.register(shutil.rmtree, os.environ["LOADBAY_HOME"], ignore_errors=True)
 
-from project.settings import *  # noqa: F403
+from project.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["tests.passwords.QuickHasher"]

@@ -1,0 +1,19 @@
+import redis
+
+from tests.servers.process import HOST, Server, find_program
+
+
+class Redis(Server):
+    """Redis that saves nothing, so a restart loses every message."""
+
+    def __init__(self):
+        super().__init__()
+        self.program = find_program("redis-server", install="apt-get install redis-server")
+        self.url = f"redis://{HOST}:{self.port}/0"
+
+    def command(self):
+        return [self.program, "--bind", HOST, "--port", str(self.port), "--save", ""]
+
+    def flush(self):
+        with redis.Redis.from_url(self.url) as client:
+            client.flushall()

@@ -1,0 +1,1 @@
+"""An app that only the tests install, for their processors and models."""

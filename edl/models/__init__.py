@@ -1,0 +1,22 @@
+from edl.models.inputs import InputChunk
+from edl.models.lines import Line, Result
+from edl.models.outputs import OutputContent
+from edl.models.processes import Configuration, ConfigurationOutput, Process
+from edl.models.requests import Request, Target
+from edl.models.tenants import Client, Membership, Organization, Owned
+
+__all__ = [
+    "Client",
+    "Configuration",
+    "ConfigurationOutput",
+    "InputChunk",
+    "Line",
+    "Membership",
+    "Organization",
+    "OutputContent",
+    "Owned",
+    "Process",
+    "Request",
+    "Result",
+    "Target",
+]

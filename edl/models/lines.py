@@ -1,0 +1,80 @@
+"""A Line holds a batch of a Request's items, or one item that was rejected."""
+
+from typing import TYPE_CHECKING
+
+from django.db import models
+from django.db.models import Q
+
+from edl.models.requests import Request, Target
+from edl.models.work import Work
+
+if TYPE_CHECKING:
+    from edl.data.batches import Batch
+
+#: Workers claim only batches. A rejected item is retried in a new batch, its `carrier`.
+IS_BATCH = Q(single=False)
+
+
+def _text() -> models.TextField:
+    return models.TextField(default="", db_default="", editable=False)
+
+
+class Line(Work):
+    request = models.ForeignKey(Request, models.CASCADE, related_name="lines", db_index=False)
+    single = models.BooleanField("one rejected item", default=False)
+    #: Of the first item.
+    position = models.BigIntegerField()
+    size = models.PositiveIntegerField("items", default=1, db_default=1)
+    #: The items before this index are committed.
+    cursor = models.PositiveIntegerField("items done", default=0, db_default=0)
+
+    # A batch
+    data = models.BinaryField(null=True)
+    #: Whether it waits until every earlier Line of its Request has finished.
+    ordered = models.BooleanField(default=True, db_default=True)
+    carries = models.BooleanField("retries Error lines", default=False, db_default=False)
+    #: The positions, before the cursor, of items that were rejected or skipped.
+    unapplied = models.JSONField(default=list, null=True)
+
+    # One rejected item
+    item = _text()
+    field = _text()
+    value = _text()
+    cause = _text()
+    #: The Request's target again, and the item's key, by which newer items find it.
+    target = models.ForeignKey(
+        Target, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
+    key = models.TextField(null=True, editable=False)  # noqa: DJ001 - null keeps batches out of the index
+    #: The fields that newer items have supplied, which a retry leaves out.
+    superseded = models.JSONField(null=True)
+    carrier = models.BigIntegerField(null=True, editable=False)
+
+    class Meta(Work.Meta):
+        verbose_name = "Request Line"
+        indexes = [
+            models.Index(fields=["request", "single", "status", "id"], name="line_of_request"),
+            models.Index(fields=["target", "key"], condition=Q(key__isnull=False), name="line_key"),
+            models.Index(fields=["carrier"], condition=Q(carrier__isnull=False), name="line_carrier"),
+            models.Index(fields=["lease_until"], condition=Q(lease_until__isnull=False), name="line_leased"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Line {self.pk}"
+
+    def batch(self) -> "Batch | None":
+        """The items as they arrived, or None once they have been purged."""
+        from edl.data.batches import Batch
+
+        if self.single:
+            return Batch.from_documents([self.item]) if self.item else None
+        return None if self.data is None else Batch.from_bytes(bytes(self.data))
+
+
+class Result(models.Model):
+    """What the processor returned for the items of one committed window, as a JSON array."""
+
+    request = models.ForeignKey(Request, models.CASCADE, related_name="+")
+    line = models.ForeignKey(Line, models.DO_NOTHING, related_name="+", db_constraint=False)
+    position = models.BigIntegerField()
+    values = models.TextField()

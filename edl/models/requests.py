@@ -1,0 +1,127 @@
+"""A Request is one run of a Process. A Target is the queue in which Requests take turns."""
+
+import operator
+from functools import reduce
+
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from edl.models.processes import Process
+from edl.models.tenants import Client, Organization
+from edl.models.work import Work
+from edl.states import IN_QUEUE, Stage
+
+#: What can become of an item. Whatever was read and is none of these is pending.
+FATES = ("created", "updated", "unchanged", "deleted", "processed", "skipped", "rejected")
+SETTLED = reduce(operator.add, map(F, FATES))
+
+
+class Target(models.Model):
+    client = models.ForeignKey(Client, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=300)
+    #: Turns are handed out under this row's lock, so their order is the order of their commits.
+    last_turn = models.BigIntegerField(default=0)
+    #: The latest arrival whose Lines are gone. What is older can no longer learn what it supplied.
+    purged_through = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["client", "name"], name="target_unique")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def _count() -> models.PositiveBigIntegerField:
+    return models.PositiveBigIntegerField(default=0, editable=False)
+
+
+class Request(Work):
+    organization = models.ForeignKey(Organization, models.PROTECT, related_name="+")
+    process = models.ForeignKey(Process, models.PROTECT, related_name="requests")
+    stage = models.CharField(max_length=10, choices=Stage, default=Stage.READ)
+    requested_at = models.DateTimeField("request date", default=timezone.now)
+    started_at = models.DateTimeField("start date", null=True)
+    executed_at = models.DateTimeField("execution date", null=True)
+    submitted_by = models.CharField(max_length=200, blank=True)
+    #: What it came from, such as "source:12". Empty for a direct submission.
+    origin = models.CharField(max_length=100, blank=True)
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    context = models.JSONField("context data", default=dict, blank=True)
+    #: What the processor fixed at submission, such as a revision.
+    pinned = models.JSONField(default=dict, blank=True)
+    response = models.TextField(blank=True)
+
+    input_name = models.CharField(max_length=255, blank=True)
+    input_type = models.CharField("content type", max_length=255, blank=True)
+    input_size = models.PositiveBigIntegerField(default=0)
+    #: Kept only with an idempotency key, to tell a repeat from another input under the same key.
+    input_digest = models.CharField(max_length=64, blank=True)
+    storage_location = models.CharField(max_length=120, blank=True)
+    #: The storage location's name for the input. Empty when none is stored.
+    input_reference = models.CharField(max_length=500, blank=True)
+    format = models.CharField("type of data", max_length=120, blank=True)
+    format_options = models.JSONField(default=dict, blank=True)
+    #: Conventions of an earlier input from the same origin, for columns whose own values do not decide.
+    remembered = models.JSONField(default=dict, blank=True)
+    #: What reading found out, as `edl.data.findings.Findings`. Empty until the input is read whole.
+    reading = models.JSONField(default=dict, blank=True)
+    read_share = models.FloatField(default=0)
+
+    target = models.ForeignKey(Target, models.PROTECT, null=True, related_name="requests", db_index=False)
+    #: Its first turn, which says which of two items is the newer. A retry gets a later `turn`.
+    arrival = models.BigIntegerField(default=0)
+    turn = models.BigIntegerField(default=0)
+    #: Why it has given up its turn until it is resumed. Empty for a Request that is not parked.
+    parked = models.TextField(blank=True)
+
+    read = _count()
+    created = _count()
+    updated = _count()
+    unchanged = _count()
+    deleted = _count()
+    processed = _count()
+    skipped = _count()
+    rejected = _count()
+    #: Records that a full feed lacked. They were never read, so they stand outside the sum.
+    removed = _count()
+
+    class Meta(Work.Meta):
+        verbose_name = "EDL Request"
+        constraints = [
+            *Work.Meta.constraints,
+            models.CheckConstraint(condition=Q(read__gte=SETTLED), name="request_counts_add_up"),
+            models.UniqueConstraint(
+                fields=["organization", "process", "idempotency_key"],
+                condition=~Q(idempotency_key=""),
+                name="request_idempotency_key_unique",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["stage", "id"], name="request_stage"),
+            models.Index(fields=["status", "id"], name="request_status"),
+            models.Index(fields=["origin", "id"], name="request_origin"),
+            models.Index(fields=["target", "arrival"], name="request_arrival"),
+            models.Index(fields=["target", "stage", "turn"], name="request_queue"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Request {self.pk}"
+
+    @property
+    def pending(self) -> int:
+        return self.read - sum(getattr(self, fate) for fate in FATES)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in ("read", *FATES, "pending")}
+
+    def ahead(self) -> "models.QuerySet[Request]":
+        """The Requests that this one waits for, the one whose turn it is first."""
+        if self.target_id is None:
+            return Request.objects.none()
+        return in_queue().filter(target=self.target_id, turn__lt=self.turn).order_by("turn")
+
+
+def in_queue() -> "models.QuerySet[Request]":
+    return Request.objects.filter(stage__in=IN_QUEUE, parked="")

@@ -1,0 +1,1 @@
+"""Where a Process sends what it has done."""

@@ -1,0 +1,74 @@
+"""The ways in which people write numbers, and what each says about the decimal mark."""
+
+import polars as pl
+
+from edl.values.parsed import trimmed
+
+CURRENCY = (
+    r"(?:US|[RAC])\$|\p{Sc}|zł|Kč|kr\.?|Fr\."
+    "|EUR|USD|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|TRY|BRL|MXN|ZAR|HKD|SGD"
+)
+EXPONENT = "[eE][+-]?[0-9]+"
+# The only spelling that is a different number under each mark.
+AMBIGUOUS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+OTHER_MARK = {".": ",", ",": "."}
+
+
+def _grammar(mark: str) -> str:
+    separators = (f"[{OTHER_MARK[mark]}]", " ", "'")
+    grouped = [f"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+" for separator in separators]
+    if mark == ".":
+        grouped.append("[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}")  # lakhs and crores
+    ungrouped = f"(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:{EXPONENT})?"
+    return f"^-?(?:{ungrouped}|(?:{'|'.join(grouped)})(?:[{mark}][0-9]*)?)$"
+
+
+# For each decimal mark, the numbers that can be read with it, once they are tidied.
+GRAMMAR = {mark: _grammar(mark) for mark in OTHER_MARK}
+
+# Each step is (what calls for it, pattern, replacement). A second sign is left in, and spoils the number.
+_TIDYING = (
+    (r"[^ -~]", r"\p{Zs}", " "),
+    (r"[^ -~]", "[’ʼ]", "'"),
+    (r"[^ -~]", "[−–]", "-"),
+    (r"-$", r"([0-9][.,])--?$", "${1}"),  # `12,-` is a round price, not a debt
+    (r"-$", r"^(.*?) ?-$", "-${1}"),
+    (r"^\(", r"^\( *(.*?) *\)$", "-${1}"),
+    (r"^\+", r"^\+ ?([0-9.,])", "${1}"),
+    (r"^- ", r"^- +", "-"),
+)
+
+
+def tidied(text: pl.Series) -> pl.Series:
+    """Trimmed text with one kind of space and apostrophe, and no sign but a leading minus."""
+    if not text.str.contains(r"[^0-9.,' -]|-$|^- ").any():
+        return text
+    for need, pattern, replacement in _TIDYING:
+        if text.str.contains(need).any():
+            text = text.str.replace_all(pattern, replacement)
+    return text
+
+
+def split_currency(text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    """Take a currency from before or after each number. Return the rest, and the currencies if any."""
+    if not text.str.contains(CURRENCY).any():
+        return text, None
+    beside = rf"^([-−–+(]?)\s*(?:{CURRENCY})\s*|\s*(?:{CURRENCY})([-)]?)$"
+    return trimmed(text.str.replace(beside, "${1}${2}")), text.str.extract(CURRENCY, 0)
+
+
+def number_evidence(text: pl.Series) -> tuple[set[str], set[str]]:
+    """What trimmed cells show, and the currencies beside them.
+
+    "." and "," stand for a number that needs this decimal mark; "?." and "?," for an ambiguous one with
+    this character in it; "?fraction" for an ambiguous one that is not whole if a point is the mark.
+    """
+    text, currencies = split_currency(text)
+    text = tidied(text)
+    point, comma = (text.str.contains(GRAMMAR[mark]) for mark in ".,")
+    found = {".": point & ~comma, ",": comma & ~point}
+    if len(ambiguous := text.filter(text.str.contains(AMBIGUOUS))):
+        found |= {f"?{mark}": ambiguous.str.contains(mark, literal=True) for mark in ".,"}
+        found["?fraction"] = found["?."] & ~ambiguous.str.ends_with("000")
+    signs = set() if currencies is None else set(currencies.filter(point | comma).drop_nulls().unique())
+    return {name for name, cells in found.items() if cells.any()}, signs

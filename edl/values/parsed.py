@@ -1,0 +1,62 @@
+"""The result of reading a column, and the steps by which the readers build it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    """`values` is null where a cell is null, absent or bad.
+
+    `causes` is None when all cells are good. Otherwise it is null for the good ones, and for the others
+    completes a sentence such as `Row 812, price: "12,3,4" is not a number.`
+    """
+
+    values: pl.Series
+    causes: pl.Series | None = None
+
+    def rejecting(self, bad: pl.Series, cause: str) -> "Parsed":
+        """Reject the marked cells too. A cell keeps its first cause."""
+        if not bad.any():
+            return self
+        rows = (bad if self.causes is None else bad & self.causes.is_null()).arg_true()
+        return Parsed(self.values.clone().scatter(rows, None), self._causes().scatter(rows, cause))
+
+    def rereading(self, cells: pl.Series, text: pl.Series, read: Callable[[pl.Series], "Parsed"]) -> "Parsed":
+        """Put in what `read` makes of the marked cells, none of which has a cause yet."""
+        if not cells.any():
+            return self
+        if cells.all(ignore_nulls=False):
+            return read(text)
+        rows = cells.arg_true()
+        part = read(text.gather(rows))
+        causes = self.causes if part.causes is None else self._causes().scatter(rows, part.causes)
+        return Parsed(self.values.clone().scatter(rows, part.values), causes)
+
+    def finishing(self, text: pl.Series, read: Callable[[pl.Series], "Parsed"]) -> "Parsed":
+        """Give `read` the cells for which a fast path found no value, trimmed, unless they are blank."""
+        if self.values.null_count() == text.null_count():
+            return self
+        return self.rereading(
+            self.values.is_null() & text.is_not_null(), text, lambda rest: read(trimmed(rest))
+        )
+
+    def _causes(self) -> pl.Series:
+        return nulls(len(self.values), pl.String()) if self.causes is None else self.causes.clone()
+
+
+def nulls(size: int, dtype: pl.DataType) -> pl.Series:
+    return pl.Series(dtype=dtype).clear(size)
+
+
+def keeping(values: pl.Series, good: pl.Series) -> pl.Series:
+    """The values, with nulls in place of those that are not good."""
+    return values if good.all() else values.set(~good, None)
+
+
+def trimmed(text: pl.Series) -> pl.Series:
+    """The text without white space around it, and null where nothing else is there."""
+    text = text.str.strip_chars()
+    return keeping(text, text != "")

@@ -1,0 +1,124 @@
+"""Deciding each column's convention from a whole file, one batch at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+import polars as pl
+
+from edl.data.cells import Kind
+from edl.values.conventions import Convention
+from edl.values.date_spellings import date_evidence
+from edl.values.number_spellings import number_evidence
+from edl.values.parsed import trimmed
+from edl.values.types import FieldType
+
+_NUMBERS = (FieldType.INTEGER, FieldType.DECIMAL, FieldType.FLOAT)
+_DATES = (FieldType.DATE, FieldType.DATETIME)
+_MARKS = {".", ","}
+_ORDERS = {"dmy", "mdy"}
+
+# Once an order has been seen, the dates that could still tell something new.
+_COULD_BE_DAY_FIRST = r"(?:^|\s)(?:1[3-9]|[23][0-9])[-/. ]|\."
+_COULD_BE_MONTH_FIRST = r"(?:^|\s)[0-9]{1,2}[-/. ]\s*(?:1[3-9]|[23][0-9])[-/. ]"
+
+
+@dataclass
+class _Column:
+    type: FieldType
+    seen: set[str] = field(default_factory=set)
+    currencies: set[str] = field(default_factory=set)
+
+
+class Survey:
+    """Collects what a file's values say about their spelling. It keeps a few flags for each field."""
+
+    def __init__(self, settings: Convention, remembered: Mapping[str, dict] = MappingProxyType({})) -> None:
+        self._settings = settings
+        self._remembered = remembered
+        self._columns: dict[str, _Column] = {}
+
+    def add(self, field: str, type: FieldType, text: pl.Series, kinds: pl.Series | None) -> None:
+        if type not in _NUMBERS and type not in _DATES:
+            return
+        column = self._columns.setdefault(field, _Column(type))
+        if kinds is not None:
+            text = text.filter(kinds == Kind.TEXT.value)
+        if text.null_count() == len(text):
+            return
+        if type in _NUMBERS:
+            _add_numbers(column, text)
+        elif not self._settings.date_order:
+            _add_dates(column, text)
+
+    def decide(self, decimal_hint: str = "") -> dict[str, dict]:
+        """Each number and date field's convention, as stored, from the batches added so far."""
+        marks = {mark for column in self._columns.values() for mark in column.seen & _MARKS}
+        return {
+            name: Convention(
+                **self._number(name, column, decimal_hint, marks)
+                if column.type in _NUMBERS
+                else self._date(name, column)
+            ).as_dict()
+            for name, column in self._columns.items()
+        }
+
+    def _number(self, name: str, column: _Column, hint: str, in_file: set[str]) -> dict[str, Any]:
+        only_currency = min(column.currencies) if len(column.currencies) == 1 else ""
+        decided = {"currency": self._settings.currency or only_currency}
+        if self._settings.decimal_mark:
+            marks = {self._settings.decimal_mark}
+        else:
+            marks = column.seen & _MARKS or {self._remembered.get(name, {}).get("decimal_mark")} & _MARKS
+        # A hint that no value needs is left out, so that it is not remembered as if values had shown it.
+        if not marks and hint and column.seen:
+            marks = in_file or {hint}
+        if marks:
+            return decided | _one_of(marks, "decimal_mark")
+        fractional = column.type == FieldType.INTEGER and "?fraction" in column.seen
+        against_point = "," in in_file or "?," in column.seen or fractional
+        return decided | {"mixed": "?." in column.seen and against_point}
+
+    def _date(self, name: str, column: _Column) -> dict[str, Any]:
+        decided = {"time_zone": self._settings.time_zone}
+        if self._settings.date_order:
+            return decided | {"date_order": self._settings.date_order}
+        orders = column.seen & _ORDERS
+        # 04/13/2026 is no proof that whoever wrote 03.04.2026 put the month first.
+        if orders and "dotted" in column.seen and "dotted mdy" not in column.seen:
+            orders.add("dmy")
+        if orders:
+            return decided | _one_of(orders, "date_order")
+        return decided | {"date_order": self._remembered.get(name, {}).get("date_order", "")}
+
+
+def _one_of(choices: set[Any], option: str) -> dict[str, Any]:
+    return {option: min(choices)} if len(choices) == 1 else {"mixed": True}
+
+
+def _add_numbers(column: _Column, text: pl.Series) -> None:
+    # What a cast can read has no comma, grouping or currency, so it has nothing new to tell.
+    plain = text.cast(pl.Float64 if "." in column.seen else pl.Int64, strict=False)
+    if plain.null_count() == text.null_count():
+        return
+    text = text.filter(plain.is_null())
+    if "," in column.seen:
+        text = text.filter(~text.str.contains(r"^-?(?:[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]+$"))
+    text = text.filter(text.str.contains(r"[.,]|[^ -~]|[$A-Zk]") & text.str.contains("[0-9]"))
+    if len(text):
+        seen, currencies = number_evidence(trimmed(text))
+        column.seen |= seen
+        column.currencies |= currencies
+
+
+def _add_dates(column: _Column, text: pl.Series) -> None:
+    orders = column.seen & _ORDERS
+    if orders == _ORDERS:
+        return
+    if orders:
+        text = text.filter(
+            text.str.contains(_COULD_BE_MONTH_FIRST if "dmy" in orders else _COULD_BE_DAY_FIRST)
+        )
+    if len(text := text.filter(text.str.contains(r"^[^0-9]*[0-9]{1,2}[-/. ]\s*[0-9]"))):
+        column.seen |= date_evidence(trimmed(text))

@@ -73,6 +73,18 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         " PRAGMA wal_autocheckpoint=16384; PRAGMA journal_size_limit=67108864",
     }
 
+# Secrets and outbound calls
+
+LOADBAY_ENCRYPTION_KEYS = env.list("LOADBAY_ENCRYPTION_KEYS", default=[])
+# A database server may be shared by several machines, and each would make a key file of its own.
+# Beside keys from the environment the file's key only decrypts, so that its secrets can be rotated.
+if LOADBAY_ENCRYPTION_KEYS and (LOADBAY_HOME / "encryption-key").exists():
+    LOADBAY_ENCRYPTION_KEYS.append(secret_of(LOADBAY_HOME, "encryption-key"))
+elif not LOADBAY_ENCRYPTION_KEYS and DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    LOADBAY_ENCRYPTION_KEYS = [secret_of(LOADBAY_HOME, "encryption-key")]
+LOADBAY_HTTP_ALLOWED_NETWORKS = env.list("LOADBAY_HTTP_ALLOWED_NETWORKS", default=[])
+LOADBAY_HTTP_BLOCKED_NETWORKS = env.list("LOADBAY_HTTP_BLOCKED_NETWORKS", default=[])
+
 # Attachments
 
 STORAGES = {

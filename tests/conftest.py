@@ -17,6 +17,7 @@ from tests.databases import (  # noqa: F401
 from tests.installation import each_installation, installation, new_installation  # noqa: F401
 from tests.servers.postgres import Postgres
 from tests.servers.process import ROOT, MissingProgram
+from tests.servers.receiver import new_receiver, receiver  # noqa: F401
 from tests.servers.redis import Redis
 
 settings.register_profile(

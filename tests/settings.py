@@ -8,6 +8,7 @@ import tempfile
 for name in ("DATABASE_URL", "CELERY_BROKER_URL"):
     os.environ.pop(name, None)
 os.environ["LOADBAY_HOME"] = tempfile.mkdtemp(prefix="loadbay-tests-")
+os.environ["LOADBAY_ENCRYPTION_KEYS"] = "the-key-under-which-the-tests-encrypt-secrets"
 os.environ["LOADBAY_APPS"] = "tests.shop"
 atexit.register(shutil.rmtree, os.environ["LOADBAY_HOME"], ignore_errors=True)
 

@@ -1,1 +1,3 @@
 """Registers the extensions that this app brings."""
+
+import edl.data.json  # noqa: F401

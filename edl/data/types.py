@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from edl.data.batches import Batch
+from edl.data.options import ReadingOptions
+from edl.options import OptionsForm
 from edl.registry import Extension, Registry
 
 
@@ -45,8 +47,17 @@ class Reading:
 class DataType(Extension, ABC):
     """A format. `read` raises BadInput, saying where, for an input that is malformed or cut off."""
 
+    #: The endings of its files' names, such as ".csv".
     suffixes: ClassVar[tuple[str, ...]] = ()
     content_types: ClassVar[tuple[str, ...]] = ()
+    #: The key of the type that this one is a special case of. `recognises` is asked about its inputs.
+    refines: ClassVar[str] = ""
+    Options: ClassVar[type[OptionsForm]] = ReadingOptions
+
+    @classmethod
+    def recognises(cls, source: Input) -> bool:
+        """Whether an input of the type that this one refines is, by its top level, of this type."""
+        return False
 
     @abstractmethod
     def read(self, source: Input, reading: Reading) -> Iterator[Batch]:

@@ -1,0 +1,139 @@
+"""Cuts CSV text into blocks of whole rows in which every quote is where RFC 4180 wants it.
+
+Any parser reads such a block alike, so a stray quote costs one repair and not the fast parser.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from edl.data import limits
+from edl.data.text import TextFault
+
+#: Starts a cell whose end cannot be told. Unicode keeps this code point for a program's own use.
+DOUBT = "\ufdd0"
+
+_QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
+_LONE_CR = re.compile(rb"\r(?!\n)")
+
+
+@dataclass(frozen=True)
+class Block:
+    #: Whole rows, each ended by LF or CRLF.
+    data: bytes
+    has_doubts: bool = False
+    #: False for the file's last row, which then is a block of its own, if no line break ended it.
+    terminated: bool = True
+
+
+def blocks(chunks: Iterable[bytes], separator: str) -> Iterator[Block]:
+    repairer = _Repairer(separator.encode())
+    rest = b""
+    for chunk in chunks:
+        block, rest = repairer.split(rest + chunk)
+        if block.data:
+            yield block
+        repairer.check()
+        if len(rest) > limits.ITEM_MB.value * limits.MB:
+            raise TextFault(f"a quote is never closed, or {limits.ITEM_MB.error('the row')}")
+    if rest := rest.rstrip(b"\x1a"):
+        block, unclosed = repairer.split(rest + b"\n")
+        repairer.check()
+        if unclosed:
+            raise TextFault("a quote is opened and never closed. The file may be cut off.")
+        yield Block(block.data, block.has_doubts, terminated=rest.endswith(b"\r"))
+
+
+class _Repairer:
+    def __init__(self, separator: bytes) -> None:
+        self.separator = separator
+        self.runaway = False
+        inner = rb"[^%b\r\n]" % re.escape(separator)
+        self.sound = re.compile(rb'(?:[^"]*+(?<!%b)%b(?!%b))*+[^"]*+' % (inner, _QUOTED, inner))
+        self.quoted = re.compile(_QUOTED)
+        self.tail = re.compile(inner + b"*+")
+
+    def check(self) -> None:
+        if self.runaway:
+            raise TextFault(
+                "a quote opens a cell that runs over several lines and ends in the middle of another."
+                ' Close the quote, or write a quote inside a cell as "".'
+            )
+
+    def split(self, data: bytes) -> tuple[Block, bytes]:
+        """Return the whole rows at the start of `data`, repaired, and the rest as it is."""
+        # A CR at the very end may be half of a CRLF.
+        end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+        repairs: list[tuple[int, int, bytes]] = []
+        at = 0
+        while (quote := _end(self.sound, data, at, end)) < end:
+            start = _cell_start(data, at, quote, self.separator)
+            repair = self._repair(data, start, quote, end)
+            if repair is None:
+                end = _row_start(data, start, repairs)
+                break
+            at, cell = repair
+            repairs.append((start, at, cell))
+        parts, at = [], 0
+        for start, stop, cell in repairs:
+            parts += [data[at:start], cell]
+            at = stop
+        rows = b"".join([*parts, data[at:end]])
+        has_doubts = any(cell.startswith(b'"' + DOUBT.encode()) for _, _, cell in repairs)
+        return Block(_without_lone_crs(rows), has_doubts), data[end:]
+
+    def _repair(self, data: bytes, start: int, quote: int, end: int) -> tuple[int, bytes] | None:
+        """Where the cell with this quote ends, and how it should be written. None if it stays open."""
+        stop = _end(self.tail, data, quote, end)
+        quoted = None if data[start:quote].strip(b" ") else self.quoted.match(data, quote, end)
+        if quoted is None:
+            return None if start == quote else (stop, _quote(data[start:stop]))
+        after = _end(self.tail, data, quoted.end(), end)
+        has_lines = b"\n" in quoted[0] or b"\r" in quoted[0]
+        if has_lines and start < quote:
+            return stop, _quote(data[start:stop])
+        if not data[quoted.end() : after].strip(b" "):
+            return after, quoted[0]
+        if has_lines:
+            self.runaway = True
+            return None
+        return after, _quote((b"" if after == stop else DOUBT.encode()) + data[start:after])
+
+
+def _end(pattern: re.Pattern[bytes], data: bytes, start: int, end: int) -> int:
+    match = pattern.match(data, start, end)
+    return match.end() if match else start
+
+
+def _quote(text: bytes) -> bytes:
+    return b'"' + text.replace(b'"', b'""') + b'"'
+
+
+def _cell_start(data: bytes, start: int, stop: int, separator: bytes) -> int:
+    for mark in (separator, b"\n", b"\r"):
+        start = max(start, data.rfind(mark, start, stop) + 1)
+    return start
+
+
+def _row_start(data: bytes, at: int, repairs: list[tuple[int, int, bytes]]) -> int:
+    """Go back from a cell's start to that of its row, and drop the repairs made on the way there."""
+    while True:
+        floor = repairs[-1][1] if repairs else 0
+        quote = data.rfind(b'"', floor, at)
+        line = _cell_start(data, max(floor, quote), at, b"\n")
+        if line > max(floor, quote):
+            return line
+        if quote >= 0:
+            at = data.rfind(b'"', floor, quote)
+        elif repairs:
+            at = repairs.pop()[0]
+        else:
+            return 0
+
+
+def _without_lone_crs(rows: bytes) -> bytes:
+    if b"\r" not in rows or not _LONE_CR.search(rows):
+        return rows
+    parts = rows.split(b'"')
+    parts[::2] = [part.replace(b"\r\n", b"\n").replace(b"\r", b"\n") for part in parts[::2]]
+    return b'"'.join(parts)

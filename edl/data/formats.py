@@ -1,0 +1,107 @@
+"""The one entry for all reading: unpacks an input, picks its type of data, and reads it."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any
+
+from edl.data import limits
+from edl.data.archives import unpacked
+from edl.data.batches import Batch
+from edl.data.content import EMPTY, TEXT, WORKBOOK, Content, content_of
+from edl.data.options import ReadingOptions, TextOptions
+from edl.data.types import DataType, Input, Reading, data_types
+from edl.errors import BadInput
+from edl.options import OptionsForm
+
+# The content that each built-in family needs. Other types judge their inputs themselves.
+_NEEDS = {"csv": "csv", "json": "json", "jsonl": "json", "xml": "xml", "xlsx": "xlsx"}
+
+
+def read_input(
+    source: Input, reading: Reading, format: str = "", options: Mapping[str, Any] = MappingProxyType({})
+) -> Iterator[Batch]:
+    """Yield an input's items. With no format, its name, content type or content gives one."""
+    with unpacked(replace(source, name=source.name or source.path.name)) as data:
+        content = content_of(data)
+        data_type = data_types[format] if format else _family(data, content)
+        _check_content(data_type, content)
+        if not format:
+            data_type = _refined(data_type, data, options)
+        reading.used["format"] = data_type.search_key
+        own = {name: value for name, value in options.items() if name in data_type.Options.base_fields}
+        fields: set[str] = set()
+        for batch in data_type(own).read(data, reading):
+            fields.update(batch.fields)
+            limits.FIELDS.check(len(fields))
+            if len(batch):
+                yield batch
+        reading.progress = 1.0
+
+
+def options_form(format: str = "") -> type[OptionsForm]:
+    """The form for a format's options. With no format, it has those of all formats, none required."""
+    chosen = [data_types[format]] if format else list(data_types)
+    forms = dict.fromkeys([*(data_type.Options for data_type in chosen), ReadingOptions])
+    bases = [form for form in forms if not any(form in other.__mro__[1:] for other in forms)]
+    if format and len(bases) == 1:
+        return bases[0]
+    combined: Any = type("FormatOptions", tuple(bases), {})
+    if not format:
+        combined.base_fields = copy.deepcopy(combined.base_fields)
+        for field in combined.base_fields.values():
+            field.required = False
+    return combined
+
+
+def check_options(format: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Validate reading options as a user wrote them, and return them as they are stored."""
+    return options_form(format).check(options)
+
+
+def _family(source: Input, content: Content) -> type[DataType]:
+    name = source.name.lower()
+    content_type = source.content_type.partition(";")[0].strip().lower()
+    families = sorted(data_types, key=lambda data_type: bool(data_type.refines))
+    stated = [family for family in families if name.endswith(family.suffixes)]
+    stated += [family for family in families if content_type in family.content_types]
+    # A workbook that was renamed to .csv cannot be mistaken for anything else.
+    if stated and not (content is WORKBOOK and _root(stated[0]) in _NEEDS):
+        return stated[0]
+    if not content.family:
+        raise _unreadable(content)
+    return data_types[content.family]
+
+
+def _refined(family: type[DataType], source: Input, options: Mapping[str, Any]) -> type[DataType]:
+    # An option that only the family has, such as a path to the items, asks for the family itself.
+    asked = {name for name in family.Options.base_fields if options.get(name)} - set(TextOptions.base_fields)
+    for special in data_types:
+        fits = special.refines == family.search_key and asked <= set(special.Options.base_fields)
+        if fits and special.recognises(source):
+            return _refined(special, source, options)
+    return family
+
+
+def _root(data_type: type[DataType]) -> str:
+    return _root(data_types[data_type.refines]) if data_type.refines else data_type.search_key
+
+
+def _check_content(data_type: type[DataType], content: Content) -> None:
+    needed = _NEEDS.get(_root(data_type))
+    if needed is None or needed == content.family:
+        return
+    if not content.family:
+        raise _unreadable(content)
+    # Text that does not start as it should may only be malformed, and its reader can say where.
+    if content in (TEXT, EMPTY) and needed != "xlsx":
+        return
+    expected = data_type.label or data_type.search_key
+    raise BadInput(
+        f"The input should be {expected}, but it is {content.description}. Check the file, or set its format."
+    )
+
+
+def _unreadable(content: Content) -> BadInput:
+    return BadInput(f"The input is {content.description}, which cannot be read. {content.advice}")

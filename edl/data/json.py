@@ -1,0 +1,47 @@
+"""JSON and JSON Lines."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from django import forms
+
+from edl.data.batches import Batch
+from edl.data.json_columns import RunReader
+from edl.data.json_items import item_runs
+from edl.data.options import TextOptions
+from edl.data.sizes import resized
+from edl.data.types import DataType, Input, Reading
+from edl.options import OptionsForm
+from edl.registry import register
+
+
+class JsonOptions(TextOptions):
+    path = forms.CharField(
+        required=False,
+        initial="",
+        help_text="The keys that lead to the items, such as response.articles. Unless set, a list under"
+        " data, items, results, records, resources or products is found.",
+    )
+
+
+@register("json")
+class Json(DataType):
+    label = "JSON"
+    suffixes: ClassVar[tuple[str, ...]] = (".json",)
+    content_types: ClassVar[tuple[str, ...]] = ("application/json", "text/json")
+    Options: ClassVar[type[OptionsForm]] = JsonOptions
+    lines = False
+
+    def read(self, source: Input, reading: Reading) -> Iterator[Batch]:
+        charset, path = self.options["charset"], self.options.get("path", "")
+        runs = item_runs(source, reading, RunReader().read, charset=charset, path=path, lines=self.lines)
+        return resized((batch for run in runs for batch in run), reading.size)
+
+
+@register("jsonl")
+class JsonLines(Json):
+    label = "JSON Lines"
+    suffixes = (".jsonl", ".ndjson")
+    content_types = ("application/jsonl", "application/x-ndjson", "application/x-jsonlines")
+    Options = TextOptions
+    lines = True

@@ -1,0 +1,123 @@
+"""Finds the items in a JSON text: one object, a list, a list inside a wrapper, or JSON Lines."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import msgspec
+
+from edl.data import limits
+from edl.data.cells import from_json
+from edl.data.json_stream import JsonStream
+from edl.data.types import Input, Reading
+from edl.errors import BadInput
+
+T = TypeVar("T")
+
+WRAPPERS = ("data", "items", "results", "records", "resources", "products")
+
+_RAW = msgspec.json.Decoder(msgspec.Raw)
+_RAW_LIST = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+def json_values(source: Input, reading: Reading, *, charset: str = "", path: str = "") -> Iterator[Any]:
+    """Yield each item as Python values, in flat memory. A number with a fraction is a Decimal."""
+    for run in item_runs(source, reading, split_run, charset=charset, path=path):
+        for value in run:
+            check_depth(text := bytes(value))
+            yield from_json(text)
+
+
+def split_run(run: bytes, in_list: bool) -> list[msgspec.Raw]:
+    return _RAW_LIST.decode(run) if in_list else _RAW.decode_lines(run)
+
+
+def check_depth(value: bytes, subject: str = "An item") -> None:
+    if value.count(b"{") + value.count(b"[") <= limits.DEPTH.value:
+        return
+    unescaped = value.replace(b"\\\\", b"").replace(b'\\"', b"")
+    brackets = b"".join(unescaped.split(b'"')[::2]).translate(_SQUARE, _NOT_BRACKETS)
+    for _ in range(limits.DEPTH.value):
+        brackets = brackets.replace(b"[]", b"")
+    if brackets:
+        raise limits.DEPTH.error(subject)
+
+
+_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+def item_runs(
+    source: Input,
+    reading: Reading,
+    decode: Callable[[bytes, bool], T],
+    *,
+    charset: str = "",
+    path: str = "",
+    lines: bool = False,
+) -> Iterator[T]:
+    """Decode the items, many at a time. `decode` is told whether its text is a list; see JsonStream.runs."""
+    stream = JsonStream(source, reading, charset)
+    opening = stream.peek()
+    if not opening:
+        raise BadInput("The file is empty.")
+    if opening not in b"[{" and not lines:
+        raise stream.error("expected an object or a list. If this is not JSON, set its format")
+    if opening == b"{" and not (path or lines):
+        path = _wrapper(JsonStream(source, Reading(), reading.used["charset"]), reading.key_fields)
+    if path:
+        reading.used["path"] = path
+        while stream.peek():
+            yield from _at_path(stream, path.removeprefix("$").strip("./"), decode, path)
+    elif opening == b"[":
+        while stream.peek():
+            yield from stream.runs(partial(_decoded, decode, True))
+    else:
+        yield from stream.runs(partial(_decoded, decode, False), in_list=False)
+
+
+def _decoded(decode: Callable[[bytes, bool], T], in_list: bool, run: bytes) -> T:
+    return decode(run, in_list)
+
+
+def _wrapper(stream: JsonStream, key_fields: Sequence[str]) -> str:
+    """The key under which the first object wraps the items, or "" if it is an item itself."""
+    keys, full, empty = set(), [], []
+    for key in stream.members():
+        keys.add(key.strip().casefold())
+        limits.FIELDS.check(len(keys))
+        if key in WRAPPERS and stream.starts_list_of_objects():
+            full.append(key)
+            stream.skip()
+        elif key in WRAPPERS and stream.peek() == b"[":
+            if not sum(stream.runs(lambda run: len(_RAW_LIST.decode(run)))):
+                empty.append(key)
+        else:
+            stream.skip()
+    if stream.peek() or (key_fields and keys.issuperset(field.casefold() for field in key_fields)):
+        return ""
+    if len(full) > 1:
+        raise BadInput(f'Both "{full[0]}" and "{full[1]}" hold a list of objects. Set the path to the items.')
+    return (full or empty or [""])[0]
+
+
+def _at_path(stream: JsonStream, rest: str, decode: Callable[[bytes, bool], T], path: str) -> Iterator[T]:
+    if not rest and stream.peek() == b"[":
+        yield from stream.runs(partial(_decoded, decode, True))
+    elif stream.peek() != b"{":
+        stream.skip()
+        raise BadInput(f'The path "{path}" leads to no object or list of objects. Check the path.')
+    elif not rest:
+        yield stream.decoded_value(partial(_decoded, decode, False))
+    else:
+        found, keys = False, []
+        for key in stream.members():
+            if key and (rest == key or rest.startswith((f"{key}.", f"{key}/"))):
+                found = True
+                yield from _at_path(stream, rest[len(key) + 1 :], decode, path)
+            else:
+                keys = [*keys, key][:20]
+                stream.skip()
+        if not found:
+            there = ", ".join(keys) or "none"
+            raise BadInput(f'The JSON has nothing at the path "{path}". The keys there are: {there}.')

@@ -6,15 +6,20 @@ from typing import Any
 import polars as pl
 
 from edl.data.cells import from_json
-from edl.values.conventions import Convention
-from edl.values.dates import read_datetimes
 from edl.values.types import FieldType
+
+# By length: what to_text, PostgreSQL and SQLite write. A fixed layout is read several times faster.
+_WHOLE_SECONDS: dict[Any, str] = {
+    25: "%Y-%m-%dT%H:%M:%S+00:00",
+    22: "%Y-%m-%d %H:%M:%S+00",
+    19: "%Y-%m-%d %H:%M:%S",
+}
 
 
 def to_text(values: pl.Series, type: FieldType) -> pl.Series:
     """ISO 8601 for dates and times, `true` and `false`, and numbers as in JSON."""
     if type == FieldType.DATETIME and values.dtype != pl.Null:
-        fractional = values.dt.microsecond() != 0
+        fractional = values.cast(pl.Int64) % 10**6 != 0
         whole = values.dt.replace_time_zone(None).dt.to_string("%Y-%m-%dT%H:%M:%S+00:00")
         if not fractional.any():
             return whole
@@ -35,12 +40,18 @@ def from_text(text: pl.Series, type: FieldType) -> pl.Series:
         case FieldType.DATE:
             return text.str.to_date("%Y-%m-%d")
         case FieldType.DATETIME:
-            clocks = text.str.strip_suffix("+00:00").str.strip_suffix("+00")
-            moments = read_datetimes(clocks, Convention()).values
-            if moments.null_count() != text.null_count():
-                raise ValueError(f'"{text.filter(moments.is_null()).drop_nulls()[0]}" is not a stored time.')
-            return moments.alias(text.name)
+            return _moments(text)
     return text
+
+
+def _moments(text: pl.Series) -> pl.Series:
+    lengths = text.str.len_bytes()
+    if lengths.min() == lengths.max() and (layout := _WHOLE_SECONDS.get(lengths.max())):
+        moments = text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+        if moments.null_count() == text.null_count():
+            return moments.cast(pl.Datetime("us", "UTC"))
+    clocks = text.str.strip_suffix("+00:00").str.strip_suffix("+00").str.replace("T", " ", literal=True)
+    return clocks.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us").cast(pl.Datetime("us", "UTC"))
 
 
 def normalised(values: pl.Series, type: FieldType) -> pl.Series:

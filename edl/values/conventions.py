@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from typing import Any
+from zoneinfo import ZoneInfo
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,13 @@ class Convention:
             raise ValueError(f'decimal_mark is "{self.decimal_mark}", but must be "." or ",".')
         if self.date_order not in ("", "dmy", "mdy", "ymd"):
             raise ValueError(f'date_order is "{self.date_order}", but must be dmy, mdy or ymd.')
+        if self.time_zone not in ("", "UTC"):
+            try:
+                ZoneInfo(self.time_zone)
+            except (KeyError, ValueError, OSError):
+                raise ValueError(
+                    f'time_zone is "{self.time_zone}", but must be a name such as Europe/Berlin.'
+                ) from None
 
     def as_dict(self) -> dict[str, Any]:
         """What is decided, as JSON that `Convention(**stored)` reads back."""

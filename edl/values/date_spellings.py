@@ -1,8 +1,11 @@
 """The ways in which people write dates and times, and what each says about the date order."""
 
-import polars as pl
+import datetime as dt
+import re
+from functools import lru_cache
+from typing import NamedTuple
 
-from edl.values.parsed import keeping
+import polars as pl
 
 # A year of two digits is in the 1900s from here on, and in the 2000s below.
 PIVOT = 69
@@ -22,11 +25,19 @@ _MONTH_NAMES = (
     "nov november novembre noviembre novembro",
     "dec december dezember dez décembre decembre déc diciembre dic dicembre dezembro",
 )
-_MONTH_CODES = {
-    name: f"-{number:02}-"
+_MONTHS = {
+    name: number
     for number, names in enumerate(_MONTH_NAMES, 1)
     for name in (*names.split(), str(number), f"{number:02}")
 }
+
+# Whatever fails this is no date, and needs no closer look.
+DATE_LIKE = r"(?s)^.{0,40}[0-9].{0,40}[0-9].{0,40}$"
+_WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\.?,? )?"
+_PART = r"([0-9]{1,4}|[^\W\d_]+)(?:(?<=[0-9])(?:st|nd|rd|th|er))?"
+_GAP = r"( (?:of|de) |[-/ ]|[.,] ?|\.-)"
+_DATE = re.compile(rf"{_WEEKDAY}{_PART}{_GAP}{_PART}{_GAP}([0-9]{{1,4}})\.?")
+_COMPACT_DATE = re.compile(r"([1-9][0-9]{3})()([0-9]{2})()([0-9]{2})|([0-9]{1,2})()([a-z]+)()([0-9]+)")
 
 _TIME = (
     r"^(?<hour>[0-9]{1,2})(?::(?<minute>[0-9]{2})(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]+))?)?)?"
@@ -34,8 +45,8 @@ _TIME = (
     r"(?: ?(?<sign>[+-])(?<hours>[0-9]{1,2}?)(?::?(?<minutes>[0-5][0-9])(?::(?<seconds>[0-5][0-9]))?)?)?$"
 )
 _TIME_START = r"(?:t|,? (?:at |um |à )?)([0-9]{1,2}(?::| ?[ap]\.?m\b))"
-_WEEKDAY = r"^(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\.?,? "
 _COMPACT_TIME = r"^([0-9]{8})[t ]?([0-9]{2})([0-9]{2})([0-9]{2})([^0-9]|$)"
+_ZONED_DATE = r"^([0-9]{4}-[0-9]{2}-[0-9]{2})(z|[+-][0-9]{2}:[0-9]{2})$"  # as in XML
 
 
 def split_time(text: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -45,11 +56,11 @@ def split_time(text: pl.Series) -> tuple[pl.Series, pl.Series]:
         (r"\s\s+|[\s&&[^ ]]", " "),
         ("−", "-"),
         (_COMPACT_TIME, "${1} ${2}:${3}:${4}${5}"),
-        (_TIME_START, "\n${1}"),
+        (_ZONED_DATE, "${1} 00:00${2}"),
     ):
         if text.str.contains(pattern).any():
             text = text.str.replace_all(pattern, replacement)
-    date, time = text.str.splitn("\n", 2).struct.unnest()
+    date, time = text.str.replace(_TIME_START, "\n${1}").str.splitn("\n", 2).struct.unnest()
     return date, time
 
 
@@ -64,6 +75,7 @@ def time_parts(time: pl.Series) -> pl.DataFrame:
 
     hour, half, fraction = number("hour"), pl.col("half"), pl.col("fraction").fill_null("")
     real = pl.col("hour").is_not_null() & pl.when(half.is_null()).then(hour < 24).otherwise(hour <= 12)
+    real &= (hour > 0) | half.ne_missing("p")
     real &= (number("minute") < 60) & (number("second") < 60) & (number("hours") < 24)
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + (half == "p").cast(pl.Int64) * 12)
     seconds = hour * 3600 + number("minute") * 60 + number("second")
@@ -84,70 +96,62 @@ def time_parts(time: pl.Series) -> pl.DataFrame:
     )
 
 
-def date_readings(date: pl.Series) -> pl.DataFrame:
-    """Each date as read in the orders `dmy`, `mdy` and `ymd`, null where that gives no real day.
+class Readings(NamedTuple):
+    """A date as read in each order, None where that gives no real day.
 
     A spelling that shows its own order, by a month's name or a leading year, is the same in all three.
-    `dotted` marks 03.04.2026, and `short` marks 26-04-03, which may well begin with its year.
     """
-    for pattern, replacement in (
-        (r"^([1-9][0-9]{3})([0-9]{2})([0-9]{2})$", "${1}-${2}-${3}"),
-        (_WEEKDAY, ""),
-        (r"([0-9])(?:st|nd|rd|th|er)\b", "${1}"),
-        (r" (?:of|de) ", " "),
-        (r"^([0-9]{1,2})(\p{L}+)([0-9]+)$", "${1} ${2} ${3}"),
-    ):
-        if date.str.contains(pattern).any():
-            date = date.str.replace_all(pattern, replacement)
-    token, gap = r"[0-9]{1,4}|\p{L}+", r"[-/ ]|[.,] ?|\.-"
-    parts = date.str.extract_groups(
-        f"^(?<a>{token})(?<gap>{gap})(?<b>{token})(?<gap2>{gap})(?<c>[0-9]{{1,4}})\\.?$"
-    )
-    frame = parts.struct.unnest()
-    a, b, c = (frame[name] for name in "abc")
-    named_a, named_b = (part.str.contains(r"^\p{L}") for part in (a, b))
-    year_first = (a.str.len_bytes() == 4) & ~named_a
-    numeric = ~named_a & ~named_b
-    even = ~numeric | ((frame["gap"] == frame["gap2"]) & ~frame["gap"].str.starts_with(","))
-    dmy, mdy, ymd = (keeping(day, even) for day in (_day(c, b, a), _day(c, a, b), _day(a, b, c)))
-    shown = ymd.zip_with(year_first, mdy.zip_with(named_a, dmy))
-    free = numeric & ~year_first
-    return pl.DataFrame(
-        {
-            "dmy": dmy.zip_with(free, shown),
-            "mdy": mdy.zip_with(free, shown),
-            "ymd": ymd.zip_with(free, shown),
-            "dotted": (free & frame["gap"].str.starts_with(".")).fill_null(False),
-            "short": (free & (frame["gap"] == "-") & ymd.is_not_null()).fill_null(False),
-        }
-    )
+
+    dmy: dt.date | None = None
+    mdy: dt.date | None = None
+    ymd: dt.date | None = None
+    dotted: bool = False  # 03.04.2026
+    short: bool = False  # 26-04-03, which may well begin with its year
 
 
-def _day(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
-    y, m, d = pl.col("y"), pl.col("m"), pl.col("d")
-    years = y.cast(pl.Int32, strict=False)
-    century = (
-        pl.when(y.str.len_bytes() == 4)
-        .then(0)
-        .when(y.str.len_bytes() == 2)
-        .then(2000 - (years >= PIVOT) * 100)
-    )
-    months = m.replace_strict(_MONTH_CODES, default=None, return_dtype=pl.String)
-    full = (years + century).cast(pl.String).str.zfill(4)
-    iso = pl.when((full != "0000") & d.str.contains("^[0-9]{1,2}$")).then(full + months + d.str.zfill(2))
-    frame = pl.DataFrame({"y": year, "m": month, "d": day})
-    return frame.select(iso.str.to_date("%Y-%m-%d", strict=False, cache=False)).to_series()
+# Even a huge file holds few distinct days, so each is worked out once.
+@lru_cache(maxsize=2**16)
+def date_readings(date: str) -> Readings:
+    if not (found := _DATE.fullmatch(date) or _COMPACT_DATE.fullmatch(date)):
+        return Readings()
+    first, gap, second, other_gap, third = (part for part in found.groups() if part is not None)
+    dmy, mdy, ymd = _day(third, second, first), _day(third, first, second), _day(first, second, third)
+    if not first.isdigit():
+        return Readings(mdy, mdy, mdy) if second.isdigit() else Readings()
+    if second.isdigit() and (gap.strip() != other_gap.strip() or gap.startswith(",")):
+        return Readings()
+    if len(first) == 4:
+        return Readings(ymd, ymd, ymd)
+    if not second.isdigit():
+        return Readings(dmy, dmy, ymd or dmy)
+    return Readings(dmy, mdy, ymd, dotted=gap.startswith("."), short=gap == "-" and ymd is not None)
+
+
+def _day(year: str, month: str, day: str) -> dt.date | None:
+    if len(year) not in (2, 4) or len(day) > 2:
+        return None
+    try:
+        century = 0 if len(year) == 4 else 1900 if int(year) >= PIVOT else 2000
+        return dt.date(century + int(year), _MONTHS[month], int(day))
+    except (KeyError, ValueError):
+        return None
 
 
 def date_evidence(text: pl.Series) -> set[str]:
-    """What trimmed cells show: "dmy" or "mdy" for a date that needs this order, "dotted" for an ambiguous
-    one with dots, and "dotted mdy" for one that has dots and needs the month first."""
-    dmy, mdy, _, dotted, short = date_readings(split_time(text)[0].unique())
-    month_first = mdy.is_not_null() & dmy.is_null() & ~short
-    found = {
-        "dmy": dmy.is_not_null() & mdy.is_null() & ~short,
-        "mdy": month_first,
-        "dotted": dotted & dmy.is_not_null() & (dmy != mdy),
-        "dotted mdy": dotted & month_first,
-    }
-    return {name for name, cells in found.items() if cells.any()}
+    """What trimmed cells show.
+
+    "dmy" and "mdy" stand for a date that needs this order; "dotted" for an ambiguous one with dots, and
+    "dotted mdy" for one with dots that needs the month first.
+    """
+    seen = set()
+    for date in split_time(text.filter(text.str.contains(DATE_LIKE)))[0].unique().to_list():
+        dmy, mdy, _, dotted, short = date_readings(date)
+        if dmy == mdy or short:
+            continue
+        if dmy and mdy:
+            seen |= {"dotted"} if dotted else set()
+        elif dmy:
+            seen.add("dmy")
+        else:
+            seen |= {"mdy", "dotted mdy"} if dotted else {"mdy"}
+    return seen

@@ -26,6 +26,12 @@ def _grammar(mark: str) -> str:
 # For each decimal mark, the numbers that can be read with it, once they are tidied.
 GRAMMAR = {mark: _grammar(mark) for mark in OTHER_MARK}
 
+# Before tidying: whatever fails this is no number, and needs no closer look.
+NUMBER_LIKE = (
+    r"^[^0-9]*[0-9]+(?:(?:,[0-9]{2})*(?:[.,'’ʼ\p{Zs}][0-9]{3})+)?(?:[.,][0-9]*)?"
+    r"(?:[eE][-−–+]?[0-9]+)?[^0-9]*$"
+)
+
 # Each step is (what calls for it, pattern, replacement). A second sign is left in, and spoils the number.
 _TIDYING = (
     (r"[^ -~]", r"\p{Zs}", " "),

@@ -3,7 +3,7 @@
 import polars as pl
 
 from edl.values.conventions import Convention
-from edl.values.number_spellings import AMBIGUOUS, GRAMMAR, OTHER_MARK, split_currency, tidied
+from edl.values.number_spellings import AMBIGUOUS, GRAMMAR, NUMBER_LIKE, OTHER_MARK, split_currency, tidied
 from edl.values.parsed import Parsed, keeping, nulls
 
 MAX_DIGITS = 1000
@@ -11,6 +11,7 @@ MAX_DIGITS = 1000
 _SHORTENED_FROM = 12
 _FLOAT_DIGITS = 15
 
+_NO_NUMBER = "is not a number."
 _TOO_LONG = f"has more than {MAX_DIGITS:,} digits."
 _AMBIGUOUS = 'could have a decimal mark or a thousands separator. Set decimal_mark to "." or ",".'
 _SHORTENED = "has lost digits, as a long number does in a spreadsheet. Save the column as text."
@@ -18,7 +19,7 @@ _SHORTENED = "has lost digits, as a long number does in a spreadsheet. Save the 
 
 def read_decimals(text: pl.Series, convention: Convention) -> Parsed:
     return Parsed(_plain(text, convention)).finishing(
-        text, lambda rest: _written_out(_read(rest, convention))
+        text, lambda rest: _written_out(_read(rest, convention)), NUMBER_LIKE, _NO_NUMBER
     )
 
 
@@ -33,7 +34,7 @@ def read_floats(text: pl.Series, convention: Convention) -> Parsed:
             .rejecting(vanished, "is too close to zero for a float.")
         )
 
-    return Parsed(_plain(text, convention).cast(pl.Float64)).finishing(text, general)
+    return Parsed(_plain(text, convention).cast(pl.Float64)).finishing(text, general, NUMBER_LIKE, _NO_NUMBER)
 
 
 def read_integers(text: pl.Series, convention: Convention, *, typed: bool = False) -> Parsed:
@@ -56,7 +57,7 @@ def read_integers(text: pl.Series, convention: Convention, *, typed: bool = Fals
             .rejecting(_shortened(number.values, whole, typed), _SHORTENED)
         )
 
-    return Parsed(text.cast(pl.Int64, strict=False)).finishing(text, general)
+    return Parsed(text.cast(pl.Int64, strict=False)).finishing(text, general, NUMBER_LIKE, _NO_NUMBER)
 
 
 def _shortened(number: pl.Series, whole: pl.Series, typed: bool) -> pl.Series:
@@ -83,7 +84,6 @@ def _plain(text: pl.Series, convention: Convention) -> pl.Series:
 def _read(text: pl.Series, convention: Convention) -> Parsed:
     """Any spelling as digits with at most a minus, a decimal point and an exponent."""
     text, currencies = split_currency(text)
-    given = text.is_not_null() if currencies is None else text.is_not_null() | currencies.is_not_null()
     text = tidied(text)
     mark = convention.decimal_mark or "."
     other = OTHER_MARK[mark]
@@ -100,7 +100,7 @@ def _read(text: pl.Series, convention: Convention) -> Parsed:
         result = result.rejecting(
             text.str.contains(r"^-?[0-9.,]+ ?%$"),
             "is a percentage, which could mean the number or a hundredth of it. Remove the percent sign.",
-        ).rejecting(given & result.values.is_null(), "is not a number.")
+        ).rejecting(result.values.is_null(), _NO_NUMBER)
     if not convention.decimal_mark:
         ambiguous = text.str.contains(AMBIGUOUS if convention.mixed else AMBIGUOUS.replace("[.,]", ","))
         result = result.rejecting(ambiguous, _AMBIGUOUS)

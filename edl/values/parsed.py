@@ -1,7 +1,11 @@
-"""The result of reading a column, and the steps by which the readers build it."""
+"""The result of reading a column, and the steps by which the readers build it.
+
+A step in polars costs about as much for one cell as for thousands, so readers skip the steps no cell needs.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -35,25 +39,47 @@ class Parsed:
         causes = self.causes if part.causes is None else self._causes().scatter(rows, part.causes)
         return Parsed(self.values.clone().scatter(rows, part.values), causes)
 
-    def finishing(self, text: pl.Series, read: Callable[[pl.Series], "Parsed"]) -> "Parsed":
-        """Give `read` the cells for which a fast path found no value, trimmed, unless they are blank."""
+    def finishing(
+        self, text: pl.Series, read: Callable[[pl.Series], "Parsed"], hopeful: str, cause: str
+    ) -> "Parsed":
+        """Settle the cells for which a fast path found no value.
+
+        Blank ones are null, `read` gets those that match `hopeful`, trimmed, and the others get `cause`.
+        """
         if self.values.null_count() == text.null_count():
             return self
-        return self.rereading(
-            self.values.is_null() & text.is_not_null(), text, lambda rest: read(trimmed(rest))
-        )
+
+        def settle(rest: pl.Series) -> Parsed:
+            rest = trimmed(rest)
+            matches = rest.str.contains(hopeful)
+            hopeless = Parsed(nulls(len(rest), self.values.dtype)).rejecting(~matches, cause)
+            return hopeless.rereading(matches, rest, read)
+
+        missing = self.values.is_null()
+        return self.rereading(missing & text.is_not_null() if text.has_nulls() else missing, text, settle)
 
     def _causes(self) -> pl.Series:
         return nulls(len(self.values), pl.String()) if self.causes is None else self.causes.clone()
 
 
 def nulls(size: int, dtype: pl.DataType) -> pl.Series:
-    return pl.Series(dtype=dtype).clear(size)
+    return pl.Series([None], dtype=dtype).new_from_index(0, size)
 
 
 def keeping(values: pl.Series, good: pl.Series) -> pl.Series:
     """The values, with nulls in place of those that are not good."""
     return values if good.all() else values.set(~good, None)
+
+
+def mapped(cells: pl.Series, convert: Callable[[Any], Any], dtype: pl.DataType) -> pl.Series:
+    """Call `convert` once for each distinct cell, for columns that hold few."""
+    distinct = cells.unique().drop_nulls()
+    converted = pl.Series([convert(cell) for cell in distinct.to_list()], dtype=dtype)
+    if not cells.has_nulls() and len(distinct) == 1:
+        return converted.new_from_index(0, len(cells))
+    if converted.null_count() == len(converted):
+        return nulls(len(cells), dtype)
+    return cells.replace_strict(distinct, converted, default=None, return_dtype=dtype)
 
 
 def trimmed(text: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """Deciding each column's convention from a whole file, one batch at a time."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
@@ -10,7 +11,7 @@ import polars as pl
 from edl.data.cells import Kind
 from edl.values.conventions import Convention
 from edl.values.date_spellings import date_evidence
-from edl.values.number_spellings import number_evidence
+from edl.values.number_spellings import GRAMMAR, NUMBER_LIKE, number_evidence
 from edl.values.parsed import trimmed
 from edl.values.types import FieldType
 
@@ -103,10 +104,11 @@ def _add_numbers(column: _Column, text: pl.Series) -> None:
     if plain.null_count() == text.null_count():
         return
     text = text.filter(plain.is_null())
-    if "," in column.seen:
-        text = text.filter(~text.str.contains(r"^-?(?:[0-9]+|[0-9]{1,3}(?:\.[0-9]{3})+),[0-9]+$"))
-    text = text.filter(text.str.contains(r"[.,]|[^ -~]|[$A-Zk]") & text.str.contains("[0-9]"))
-    if len(text):
+    if len(marks := column.seen & _MARKS) == 1:
+        sign = f" ?{re.escape(min(column.currencies))} ?" if column.currencies else ""
+        known = GRAMMAR[min(marks)].removeprefix("^").removesuffix("$")
+        text = text.filter(~text.str.contains(f"^(?:(?:{sign})?{known}|{known}{sign})$"))
+    if len(text) and len(text := text.filter(text.str.contains(NUMBER_LIKE))):
         seen, currencies = number_evidence(trimmed(text))
         column.seen |= seen
         column.currencies |= currencies

@@ -79,7 +79,7 @@ class _Table:
 
     def _blocks(self, source: Input) -> Iterator[Block]:
         chunks = utf8_chunks(source, self.reading, self.options["charset"], CHUNK_BYTES)
-        stated, head = stated_separator(next(chunks))
+        stated, head = stated_separator(next(chunks, b""))
         chosen = self.options["separator"] or ""
         self.separator = (
             _SEPARATOR_NAMES.get(chosen.lower(), chosen)

@@ -8,6 +8,7 @@ from itertools import islice
 import polars as pl
 
 from edl.data import limits
+from edl.data.text import count_byte
 
 #: The column that has a row's first cell beyond those asked for, unless they are all blank.
 SURPLUS = "surplus"
@@ -34,7 +35,7 @@ class CellParser:
         return self.general(data) if frame is None else iter([frame])
 
     def fast(self, data: bytes) -> pl.DataFrame | None:
-        lines = data.count(b"\n")
+        lines = count_byte(data, b"\n")
         for spare in tuple(self.spares):
             names = [str(number) for number in range(self.width + spare)]
             if lines * len(names) > 4 * limits.BATCH_CELLS:

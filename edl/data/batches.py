@@ -3,14 +3,13 @@
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import msgspec
 import polars as pl
 
-from edl.data.cells import TO_VALUE, Kind, to_cell
-
-_NO_CELL = (None, Kind.ABSENT)
+from edl.data.cells import ABSENT, TO_VALUE, Kind, to_cells
 
 
 class Item(dict[str, Any]):
@@ -68,11 +67,11 @@ class Batch:
     ) -> Self:
         """Make a batch from dicts of Python values. Positions count from 1 unless given."""
         text, kinds = {}, {}
-        for field in dict.fromkeys(field for item in items for field in item):
-            cells = [to_cell(item[field]) if field in item else _NO_CELL for item in items]
-            text[field] = pl.Series([cell[0] for cell in cells], dtype=pl.String)
-            if any(found := bytes([cell[1] for cell in cells])):
-                kinds[field] = pl.Series(list(found), dtype=pl.UInt8)
+        for field in dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, items)))):
+            cells, found = to_cells([item.get(field, ABSENT) for item in items])
+            text[field] = pl.Series(cells, dtype=pl.String)
+            if found:
+                kinds[field] = pl.Series(found, dtype=pl.UInt8)
         positions = range(1, len(items) + 1) if positions is None else positions
         return cls.of_columns(text, positions, kinds=kinds, deletes=deletes, problems=problems)
 

@@ -29,6 +29,13 @@ class Kind(IntEnum):
     ABSENT = 7
 
 
+class _Absent:
+    """Stands for the value of a field that an item lacks."""
+
+
+ABSENT = _Absent()
+
+
 def to_json(value: Any) -> str:
     """Write JSON in which a decimal is a number with all of its digits."""
     return _encoder.encode(value).decode()
@@ -53,6 +60,7 @@ TO_VALUE: dict[int, Callable[[str], Any]] = {
 _TO_CELL: dict[type, tuple[Callable[[Any], str | None], Kind]] = {
     str: (str, Kind.TEXT),
     type(None): (lambda _: None, Kind.TEXT),
+    _Absent: (lambda _: None, Kind.ABSENT),
     bool: (lambda flag: "true" if flag else "false", Kind.BOOLEAN),
     int: (int.__repr__, Kind.INTEGER),
     float: (float.__repr__, Kind.DECIMAL),
@@ -67,7 +75,22 @@ _TO_CELL: dict[type, tuple[Callable[[Any], str | None], Kind]] = {
 
 def to_cell(value: Any) -> tuple[str | None, Kind]:
     """Return a Python value's text and kind. A value of any other type counts as its `str`."""
-    write, kind = _TO_CELL.get(type(value)) or next(
-        (rule for base, rule in _TO_CELL.items() if isinstance(value, base)), _TO_CELL[str]
-    )
+    write, kind = _rule(type(value))
     return write(value), kind
+
+
+def to_cells(values: list[Any]) -> tuple[list[str | None], list[int] | None]:
+    """The same for a column, which is much faster. There are no kinds where all cells are text."""
+    types = set(map(type, values))
+    if types <= {str, type(None)}:
+        return values, None
+    writers = {found: _rule(found)[0] for found in types}
+    kinds = {found: _rule(found)[1].value for found in types}
+    text = [writers[type(value)](value) for value in values]
+    return text, list(map(kinds.__getitem__, map(type, values))) if any(kinds.values()) else None
+
+
+def _rule(found: type) -> tuple[Callable[[Any], str | None], Kind]:
+    return _TO_CELL.get(found) or next(
+        (rule for base, rule in _TO_CELL.items() if issubclass(found, base)), _TO_CELL[str]
+    )

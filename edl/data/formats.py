@@ -1,7 +1,7 @@
 """The one entry for all reading: unpacks an input, picks its type of data, and reads it."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
@@ -21,7 +21,7 @@ _NEEDS = {"csv": "csv", "json": "json", "jsonl": "json", "xml": "xml", "xlsx": "
 
 def read_input(
     source: Input, reading: Reading, format: str = "", options: Mapping[str, Any] = MappingProxyType({})
-) -> Iterator[Batch]:
+) -> Generator[Batch, None, None]:
     """Yield an input's items. With no format, its name, content type or content gives one."""
     with unpacked(replace(source, name=source.name or source.path.name)) as data:
         content = content_of(data)

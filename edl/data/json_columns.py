@@ -13,13 +13,19 @@ from edl.data import limits
 from edl.data.batches import Batch
 from edl.data.cells import Kind
 from edl.data.json_items import check_depth, split_run
+from edl.data.text import count_byte
 
-_ABSENT = msgspec.Raw(b"")
+_ABSENT = msgspec.Raw(b"?")
+_ENCODER = msgspec.json.Encoder()
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _TEXTS = msgspec.json.Decoder(list[str])
 _MOST_STRUCT_FIELDS = 256
 # Python refuses to make an int of more than 4,300 digits.
 _MOST_INTEGER_DIGITS = 4_000
+# A value's first byte tells its kind. Any other starts a number.
+_OPENINGS = {'"': Kind.TEXT, "n": Kind.TEXT, "t": Kind.BOOLEAN, "f": Kind.BOOLEAN, "?": Kind.ABSENT}
+_OPENINGS |= dict.fromkeys("[{", Kind.JSON)
+_KINDS = [_OPENINGS.get(chr(byte), Kind.INTEGER).value for byte in range(128)]
 
 
 class RunReader:
@@ -36,19 +42,22 @@ class RunReader:
         return self._general(split_run(run, in_list))
 
     def _known(self, run: bytes, in_list: bool) -> Batch | None:
-        width = len(self.keys)
-        if not width or (width > 16 and run.count(b"{") * width > limits.BATCH_CELLS):
+        most = limits.batch_size(len(run), len(self.keys))
+        if not self.keys or (count_byte(run, b"{") > most and len(split_run(run, in_list)) > most):
             return None
         try:
             items = self.decoders[in_list](run)
         except msgspec.ValidationError:
             return None
-        cells = b"\0".join(chain.from_iterable(map(msgspec.structs.astuple, items)))
-        batch = _batch(self.keys, cells, self.count, len(items))
-        # Each colon follows a key or stands in a value. One too many means that a key was repeated.
-        kinds = map(batch.kinds, batch.fields)
-        keys = sum(len(items) if kind is None else int((kind != Kind.ABSENT.value).sum()) for kind in kinds)
-        if run.count(b":") != keys + cells.count(b":"):
+        values = list(chain.from_iterable(map(msgspec.structs.astuple, items)))
+        lines = _ENCODER.encode_lines(values)
+        batch = _batch(self.keys, _series(values, lines), self.count, len(items), b"\\" in run)
+        # Each colon follows a key, or stands in one or in a value. One more means that a key was repeated.
+        colons = count_byte(lines, b":")
+        for key in batch.fields:
+            having = len(items) if batch.kinds(key) is None else int(batch.has(key).sum())
+            colons += having * (1 + key.count(":"))
+        if count_byte(run, b":") != colons:
             return None
         self.count += len(items)
         return batch
@@ -74,8 +83,9 @@ class RunReader:
         self, keys: tuple[str, ...], items: list[dict[str, msgspec.Raw]], problems: list[str | None]
     ) -> Batch:
         blank = dict.fromkeys(keys, _ABSENT)
-        cells = b"\0".join(chain.from_iterable((blank | item).values() for item in items))
-        batch = _batch(keys, cells, self.count, len(items), problems)
+        values = list(chain.from_iterable((blank | item).values() for item in items))
+        lines = _ENCODER.encode_lines(values)
+        batch = _batch(keys, _series(values, lines), self.count, len(items), b"\\" in lines, problems)
         self.count += len(items)
         self._learn(keys)
         return batch
@@ -83,7 +93,7 @@ class RunReader:
     def _learn(self, keys: tuple[str, ...]) -> None:
         keys = tuple(dict.fromkeys(self.keys + keys))
         # msgspec takes no field name that needs an escape.
-        plain = all(key.isprintable() and not set(key) & set('"\\:') for key in keys)
+        plain = all(key.isprintable() and not set(key) & set('"\\') for key in keys)
         if keys != self.keys and plain and len(keys) <= _MOST_STRUCT_FIELDS:
             names = {f"f{number}": key for number, key in enumerate(keys)}
             fields = [(name, msgspec.Raw, _ABSENT) for name in names]
@@ -110,43 +120,54 @@ def _item(text: bytes) -> tuple[dict[str, msgspec.Raw], str | None]:
     return item, None
 
 
+def _series(values: list[msgspec.Raw], lines: bytes) -> pl.Series:
+    if values and count_byte(lines, b"\n") == len(values):
+        return pl.read_lines(lines).to_series()
+    # Indented lists and objects have line breaks of their own. No JSON holds a NUL.
+    return pl.Series([b"\0".join(values)]).cast(pl.String).str.split("\0").explode()
+
+
 def _batch(
-    keys: Sequence[str], cells: bytes, before: int, size: int, problems: list[str | None] | None = None
+    keys: Sequence[str],
+    written: pl.Series,
+    before: int,
+    size: int,
+    has_escapes: bool,
+    problems: list[str | None] | None = None,
 ) -> Batch:
-    """Make a batch from the JSON of every cell, item by item, with a NUL between and nothing for absent."""
-    written = pl.Series([cells]).cast(pl.String).str.split("\0").explode()
+    """Make a batch from the JSON of every cell, item by item. All columns are worked on as one."""
     text, kinds = {}, {}
-    for number, key in enumerate(keys):
-        column = written.gather_every(len(keys), number)
-        if (column != "").any():
-            text[key], kinds[key] = _column(column, before)
+    if keys:
+        written = written.rechunk()
+        written = pl.concat([written.gather_every(len(keys), number) for number in range(len(keys))])
+        all_text, all_kinds = _cells(written, has_escapes)
+        if len(nested := (all_kinds == Kind.JSON.value).arg_true()):
+            all_text = all_text.scatter(nested, _compacted(written.gather(nested), nested % size, before))
+        for number, key in enumerate(keys):
+            found = all_kinds.slice(number * size, size)
+            if found.min() != Kind.ABSENT:
+                text[key], kinds[key] = all_text.slice(number * size, size), found if found.max() else None
     positions = pl.int_range(before + 1, before + size + 1, eager=True)
     return Batch.of_columns(text, positions, kinds=kinds, problems=problems)
 
 
-def _column(written: pl.Series, before: int) -> tuple[pl.Series, pl.Series | None]:
-    is_text = written.str.starts_with('"')
-    cell = pl.col("cell")
-    frame = written.to_frame("cell").select(
-        text=pl.when(~cell.is_in(["", '""', "null"])).then(cell.str.strip_prefix('"').str.strip_suffix('"')),
-        kind=pl.when(cell.str.starts_with('"') | (cell == "null"))
-        .then(Kind.TEXT.value)
-        .when(cell == "")
-        .then(Kind.ABSENT.value)
-        .when(cell.is_in(["true", "false"]))
-        .then(Kind.BOOLEAN.value)
-        .when(cell.str.contains(r"^[\[{]"))
-        .then(Kind.JSON.value)
-        .when(cell.str.contains("[.eE]") | (cell.str.len_bytes() > _MOST_INTEGER_DIGITS))
-        .then(Kind.DECIMAL.value)
-        .otherwise(Kind.INTEGER.value),
-    )
-    text, kinds = frame["text"], frame["kind"]
-    if len(escaped := (is_text & written.str.contains("\\", literal=True)).arg_true()):
-        text = text.scatter(escaped, _TEXTS.decode(f"[{written.gather(escaped).str.join(',').item()}]"))
-    if len(nested := (kinds == Kind.JSON.value).arg_true()):
-        values = written.gather(nested).to_list()
-        for index, value in zip(nested, values, strict=True):
-            check_depth(value.encode(), f"Item {before + index + 1}")
-        text = text.scatter(nested, [msgspec.json.format(value, indent=-1) for value in values])
-    return text, kinds if kinds.max() else None
+def _cells(written: pl.Series, has_escapes: bool) -> tuple[pl.Series, pl.Series]:
+    kinds = pl.Series(_KINDS, dtype=pl.UInt8).gather(written.cast(pl.Binary).bin.get(0)).rechunk()
+    if (is_number := kinds == Kind.INTEGER.value).any():
+        numbers = written.filter(is_number)
+        inexact = numbers.str.contains("[.eE]") | (numbers.str.len_bytes() > _MOST_INTEGER_DIGITS)
+        kinds = kinds.scatter(is_number.arg_true().filter(inexact), Kind.DECIMAL.value)
+    # This takes too much from a text that ends in an escaped quote, which is decoded below.
+    text = written.str.strip_chars('"').set((written == "null") | (written == '""') | (written == "?"), None)
+    if has_escapes:
+        escaped = (written.str.contains("\\", literal=True) & (kinds == Kind.TEXT.value)).arg_true()
+        if len(escaped):
+            text = text.scatter(escaped, _TEXTS.decode(f"[{written.gather(escaped).str.join(',').item()}]"))
+    return text, kinds
+
+
+def _compacted(nested: pl.Series, indexes: pl.Series, before: int) -> list[str]:
+    """Take the spaces out of lists and objects, so that indenting a file changes none of its values."""
+    for long in (nested.str.count_matches(r"[\[{]") > limits.DEPTH.value).arg_true():
+        check_depth(nested[long].encode(), f"Item {before + indexes[long] + 1}")
+    return [msgspec.json.format(value, indent=-1) for value in nested.to_list()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,6 +19,8 @@ WRAPPERS = ("data", "items", "results", "records", "resources", "products")
 
 _RAW = msgspec.json.Decoder(msgspec.Raw)
 _RAW_LIST = msgspec.json.Decoder(list[msgspec.Raw])
+_STEPS = dict(zip(b"[{]}", (1, 1, -1, -1), strict=True))
+_NOT_BRACKETS = bytes(set(range(256)) - set(_STEPS))
 
 
 def json_values(source: Input, reading: Reading, *, charset: str = "", path: str = "") -> Iterator[Any]:
@@ -36,15 +39,9 @@ def check_depth(value: bytes, subject: str = "An item") -> None:
     if value.count(b"{") + value.count(b"[") <= limits.DEPTH.value:
         return
     unescaped = value.replace(b"\\\\", b"").replace(b'\\"', b"")
-    brackets = b"".join(unescaped.split(b'"')[::2]).translate(_SQUARE, _NOT_BRACKETS)
-    for _ in range(limits.DEPTH.value):
-        brackets = brackets.replace(b"[]", b"")
-    if brackets:
+    brackets = b"".join(unescaped.split(b'"')[::2]).translate(None, _NOT_BRACKETS)
+    if max(accumulate(map(_STEPS.__getitem__, brackets)), default=0) > limits.DEPTH.value:
         raise limits.DEPTH.error(subject)
-
-
-_SQUARE = bytes.maketrans(b"{}", b"[]")
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 def item_runs(

@@ -14,7 +14,7 @@ from edl.errors import BadInput
 
 T = TypeVar("T")
 
-CHUNK_BYTES = limits.MB
+CHUNK_BYTES = 4 * limits.MB
 
 _SPACE = re.compile(rb"[ \t\r\n\x1a]*")
 # What stands between two objects, up to the second one's first key.
@@ -102,30 +102,30 @@ class JsonStream:
         """
         if in_list:
             self._take(b"[")
-        joint = b""
+        joint, reach = b"", CHUNK_BYTES // 1024
         more = self.peek() != (b"]" if in_list else b"")
         while more:
-            if joint and len(self._buffer) - self._at < CHUNK_BYTES // 2:
+            if joint and len(self._buffer) - self._at < CHUNK_BYTES // 4:
                 self._fill()
-            start = self.offset
-            end = self._buffer.rfind(joint, self._at, self._at + 2 * CHUNK_BYTES) + 1 if joint else 0
+            start, stop = self.offset, self.offset + reach
+            end = self._buffer.rfind(joint, self._at, self._at + reach) + 1 if joint else 0
+            reach = min(16 * reach + 1, 2 * CHUNK_BYTES)
             if end:
                 run = memoryview(self._buffer)[self._at : end]
                 try:
                     decoded = decode(b"".join([b"[", run, b"]"]) if in_list else bytes(run))
                 except (msgspec.DecodeError, RecursionError):
-                    pass
+                    stop = self._dropped + end
                 else:
                     self._at = end
                     yield decoded
                     more = self._goes_on(b"]") if in_list else bool(self.peek())
                     continue
             # The first few values show the joint. After a wrong guess, all that it covered are scanned.
-            stop = self._dropped + end if end else start + CHUNK_BYTES // 16
             values = []
             while more and (not values or self.offset < stop):
                 values.append(self.value())
-                if seen := _JOINT.match(self._buffer, self._at - 1):
+                if len(values) < 100 and (seen := _JOINT.match(self._buffer, self._at - 1)):
                     joint = seen[0] if not joint or seen[0] == joint else seen[0].partition(b'"')[0]
                 more = self._goes_on(b"]") if in_list else bool(self.peek())
             yield self._decode_scanned(decode, values, start, in_list)

@@ -71,7 +71,7 @@ class Survey:
         if self._settings.decimal_mark:
             marks = {self._settings.decimal_mark}
         else:
-            marks = column.seen & _MARKS or {self._remembered.get(name, {}).get("decimal_mark")} & _MARKS
+            marks = column.seen & _MARKS or {self._remembered.get(name, {}).get("decimal_mark", "")} & _MARKS
         # A hint that no value needs is left out, so that it is not remembered as if values had shown it.
         if not marks and hint and column.seen:
             marks = in_file or {hint}

@@ -1,3 +1,3 @@
 """Registers the extensions that this app brings."""
 
-import datasources.formats.csv  # noqa: F401
+import datasources.formats.csv

@@ -1,3 +1,6 @@
 """Registers the extensions that this app brings."""
 
-import edl.data.json  # noqa: F401
+import edl.data.json
+import edl.outputs.debug
+import edl.outputs.file
+import edl.outputs.wsrest

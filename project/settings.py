@@ -84,6 +84,7 @@ elif not LOADBAY_ENCRYPTION_KEYS and DATABASES["default"]["ENGINE"].endswith("sq
     LOADBAY_ENCRYPTION_KEYS = [secret_of(LOADBAY_HOME, "encryption-key")]
 LOADBAY_HTTP_ALLOWED_NETWORKS = env.list("LOADBAY_HTTP_ALLOWED_NETWORKS", default=[])
 LOADBAY_HTTP_BLOCKED_NETWORKS = env.list("LOADBAY_HTTP_BLOCKED_NETWORKS", default=[])
+LOADBAY_OUTPUT_ROOT = Path(env.str("LOADBAY_OUTPUT_ROOT", str(LOADBAY_HOME / "outputs"))).resolve()
 
 # Attachments
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.browser import browser, page, page_faults  # noqa: F401
+from tests.configuration import apply, dump  # noqa: F401
 from tests.databases import (  # noqa: F401
     database,
     db,

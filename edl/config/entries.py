@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -25,6 +26,12 @@ class Entry(dict[str, Any]):
 
     def take(self, key: str, other: "Entry") -> None:
         self[key], self.places[key] = other[key], other.places[key]
+
+    def but(self, key: str, value: Any) -> "Entry":
+        """Return a copy with one key set. The entry itself may stand in several places, through an alias."""
+        changed = copy(self)
+        changed[key] = value
+        return changed
 
     def fault(self, message: str, key: str = "") -> ConfigurationError:
         where = ", ".join(filter(None, [self.places.get(key, self.place), self.title, key]))

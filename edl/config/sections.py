@@ -62,7 +62,10 @@ class Context:
     ) -> dict[str, Any]:
         """Check the options under an entry's key, and return what to store."""
         with entry.blame(key):
-            stored = form.check({} if entry.get(key) is None else entry[key], previous, trusted=True)
+            given = {} if entry.get(key) is None else entry[key]
+            # In a page an empty secret keeps the stored one. A file says that with the placeholder alone.
+            keepable = {k: v for k, v in previous.items() if isinstance(given, dict) and given.get(k) != ""}
+            stored = form.check(given, keepable, trusted=True)
             self.dropping_secrets({name: value for name, value in previous.items() if name not in stored})
         for name in form.missing_secrets(stored):
             self.warnings.append(str(entry.fault(f"{name} has no value here. Enter it before use.", key)))

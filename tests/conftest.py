@@ -16,6 +16,7 @@ from tests.databases import (  # noqa: F401
     transactional_db,
 )
 from tests.installation import each_installation, installation, new_installation  # noqa: F401
+from tests.remotes import azurite, moto, new_remote, remote, shared_servers, writable_remote  # noqa: F401
 from tests.servers.postgres import Postgres
 from tests.servers.process import ROOT, MissingProgram
 from tests.servers.receiver import new_receiver, receiver  # noqa: F401

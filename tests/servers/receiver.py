@@ -1,7 +1,5 @@
 """A scriptable HTTP server on loopback that records what it is sent."""
 
-import datetime
-import ipaddress
 import json
 import socket
 import ssl
@@ -15,6 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from tests.servers.certificates import self_signed
 from tests.servers.process import HOST
 
 
@@ -58,7 +57,9 @@ class Receiver:
         self._server = ThreadingHTTPServer((HOST, 0), _Handler)
         self._server.receiver = self
         if tls_folder:
-            self.certificate, context = _self_signed(tls_folder)
+            self.certificate = self_signed(key_file := tls_folder / "receiver.pem")
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(key_file)
             self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
         self.url = f"{'https' if tls_folder else 'http'}://{HOST}:{self._server.server_port}"
 
@@ -126,29 +127,6 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
-
-
-def _self_signed(folder):
-    from cryptography import x509
-    from cryptography.hazmat.primitives import hashes
-    from cryptography.hazmat.primitives.asymmetric import ec
-    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
-
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=receiver")
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    certificate = (
-        x509.CertificateBuilder(
-            name, name, key.public_key(), x509.random_serial_number(), now - day, now + day
-        )
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(HOST))]), False)
-        .sign(key, hashes.SHA256())
-        .public_bytes(Encoding.PEM)
-    )
-    both = folder / "receiver.pem"
-    both.write_bytes(certificate + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(both)
-    return certificate.decode(), context
 
 
 @pytest.fixture

@@ -87,7 +87,7 @@ class MappingField(forms.JSONField):
         super().__init__(**{"initial": {}, **kwargs})
         self.values = values
 
-    def to_python(self, value: Any) -> dict[str, Any]:
+    def to_python(self, value: Any) -> Any:
         mapping = super().to_python(value)
         if mapping is None:
             return {}

@@ -27,6 +27,11 @@ WORDS = {
 }
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 FRACTION = re.compile(r"-?[0-9]+\.[0-9]+(e[-+][0-9]{2,3})?")
+HINTS = {
+    b"\t": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}".encode(): "There is a no-break space here or just above. Type a plain one.",
+    b"```": "Remove the lines of backticks.",
+}
 QUOTE_IT = "If it is text, put quotes around it."
 
 
@@ -36,6 +41,8 @@ def read_document(path: Path) -> Entry:
             data = file.read(LARGEST_FILE + 1)
     except OSError as error:
         raise Refused(f"{path} cannot be read: {error.strerror}.") from None
+    if not data.strip():
+        raise Refused(f"{path} is empty.")
     return parse_document(data, str(path))
 
 
@@ -48,7 +55,10 @@ def parse_document(data: bytes, name: str) -> Entry:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         start = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        raise ConfigurationError(f"{name}, line {line}: This is not YAML: {error.problem}{start}.") from None
+        near = b"\n".join(data.split(b"\n", line)[max(line - 2, 0) : line])
+        hint = next((f" {advice}" for sign, advice in HINTS.items() if sign in near), "")
+        message = f"{name}, line {line}: This is not YAML: {error.problem}{start}.{hint}"
+        raise ConfigurationError(message) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise ConfigurationError(f"{name}, line {line}: This is not text. Save the file as UTF-8.") from None

@@ -7,7 +7,6 @@ from django import forms
 from edl.http import AddressField, HttpOptions
 from edl.outputs.types import Delivery, OutputType
 from edl.registry import register
-from edl.secrets import scrub
 
 
 class MethodField(forms.ChoiceField):
@@ -39,4 +38,4 @@ class RestOutput(OutputType):
             headers={} if has_own_type else {"Content-Type": delivery.content_type},
             idempotency_key=delivery.idempotency_key,
         )
-        return scrub(reply.text).replace("\0", "\ufffd")  # PostgreSQL's text cannot hold NUL.
+        return reply.text

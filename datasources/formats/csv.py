@@ -141,7 +141,7 @@ def _rows_with(frame: pl.DataFrame, cells: dict[str, str]) -> pl.Series:
     indexes = None
     for name, cell in cells.items():
         column = frame[name] if indexes is None else frame[name].gather(indexes)
-        same = (column.str.strip_chars(" \t\xa0\ufeff\x1a") == cell).fill_null(not cell)
+        same = (column.str.strip_chars(" \t\r\n\xa0\ufeff\x1a") == cell).fill_null(not cell)
         indexes = same.arg_true() if indexes is None else indexes.filter(same)
         if indexes.is_empty():
             break

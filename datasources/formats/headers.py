@@ -87,14 +87,15 @@ def _header(number: int, cells: list[str], body: list[list[str]]) -> Header:
 
 
 def _by_names(rows: list[list[str]], reading: Reading) -> int | None:
-    """The first of the rows that hold the most expected names, if one holds a key field or two others."""
+    """The first row with most of the expected names that any has: a key field at least, or two others."""
     keys = {name.strip().casefold() for name in reading.key_fields}
     known = keys | {name.strip().casefold() for name in reading.known_fields}
     scores = []
     for row in rows:
         found = known.intersection(cell.casefold() for cell in row)
         scores.append(len(found) if found & keys or len(found) > 1 else 0)
-    return scores.index(max(scores)) + 1 if max(scores) else None
+    best = max(scores)
+    return next((number for number, score in enumerate(scores, 1) if 2 * score > best), None)
 
 
 def _by_shape(rows: list[list[str]]) -> int:
@@ -103,25 +104,30 @@ def _by_shape(rows: list[list[str]]) -> int:
     start = min(len(rows[index]) - _extent(rows[index][::-1]) for index in used[len(used) // 2 :])
     widths = sorted(_extent(rows[index]) - start for index in used[len(used) // 2 :])
     width = widths[len(widths) * 3 // 4]
-    for index in used:
-        cells = [cell for cell in rows[index] if cell]
-        if not _is_title(cells, width, rows[index + 1 : index + 6]):
-            words = sum(not _NUMERIC.fullmatch(cell) for cell in cells)
+    for place, index in enumerate(used):
+        if not _is_title(rows[index], width, rows[index + 1 : index + 6]):
             # Where in doubt take the first row: a wrong header shows, and a skipped item does not.
-            names_columns = words == len(cells) or (words and not _NUMERIC.fullmatch(cells[0]))
-            return (index if names_columns else used[0]) + 1
+            body = [rows[below] for below in used[place + 1 :]]
+            return (index if _heads(rows[index], body) else used[0]) + 1
     return used[0] + 1
 
 
-def _is_title(cells: list[str], width: int, below: list[list[str]]) -> bool:
-    if width == 1:
+def _heads(row: list[str], body: list[list[str]]) -> bool:
+    starts_with_word = not _NUMERIC.fullmatch(next(filter(None, row)))
+    return starts_with_word and 2 * sum(sum(map(bool, below)) > 1 for below in body) >= max(len(body), 1)
+
+
+def _is_title(row: list[str], width: int, below: list[list[str]]) -> bool:
+    cells = [cell for cell in row if cell]
+    # A table of two columns may leave the first without a name.
+    if width == 1 or (width == len(row) == 2 and not row[0]):
         return False
     if len(cells) == 1 or cells[0].startswith("# ") or (len(cells) == 2 and cells[0].endswith(":")):
         return True
     if len(cells) >= width:
         return False
     # A narrow row is a title if the table's first row, further down, is all words and a gap lies between.
-    first = next((index for index, row in enumerate(below) if sum(map(bool, row)) >= width), None)
+    first = next((index for index, later in enumerate(below) if sum(map(bool, later)) >= width), None)
     if first is None or any(_NUMERIC.fullmatch(cell) for cell in below[first]):
         return False
     return 2 * len(cells) <= width or not all(map(any, below[:first]))

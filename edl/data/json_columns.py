@@ -43,11 +43,16 @@ class RunReader:
 
     def _known(self, run: bytes, in_list: bool) -> Batch | None:
         most = limits.batch_size(len(run), len(self.keys))
-        if not self.keys or (count_byte(run, b"{") > most and len(split_run(run, in_list)) > most):
+        # Wide structs for many small items would fill the memory before we could count them.
+        if not self.keys or (
+            len(self.keys) > 16 and count_byte(run, b"{") > most and len(split_run(run, in_list)) > most
+        ):
             return None
         try:
             items = self.decoders[in_list](run)
         except msgspec.ValidationError:
+            return None
+        if len(items) > most:
             return None
         values = list(chain.from_iterable(map(msgspec.structs.astuple, items)))
         lines = _ENCODER.encode_lines(values)
@@ -121,8 +126,8 @@ def _item(text: bytes) -> tuple[dict[str, msgspec.Raw], str | None]:
 
 
 def _series(values: list[msgspec.Raw], lines: bytes) -> pl.Series:
-    if values and count_byte(lines, b"\n") == len(values):
-        return pl.read_lines(lines).to_series()
+    if values and len(series := pl.read_lines(lines).to_series()) == len(values):
+        return series
     # Indented lists and objects have line breaks of their own. No JSON holds a NUL.
     return pl.Series([b"\0".join(values)]).cast(pl.String).str.split("\0").explode()
 

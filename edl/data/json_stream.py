@@ -20,6 +20,7 @@ _SPACE = re.compile(rb"[ \t\r\n\x1a]*")
 # What stands between two objects, up to the second one's first key.
 _JOINT = re.compile(rb'\}[\s,]{0,200}\{\s{0,200}(?:"[^"\\]{0,200}")?')
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]++|\\.)*+"|(-?Infinity|NaN)')
+_UNFINISHED = re.compile(rb"(t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][+-]?|u[0-9a-fA-F]{0,4}\\?)?\s*")
 _RAW = msgspec.json.Decoder(msgspec.Raw)
 
 
@@ -150,7 +151,7 @@ class JsonStream:
         return bool(re.compile(rb"\[\s*(?:null\s*,\s*)*\{").match(self._buffer, self._at))
 
     def error(self, cause: str) -> BadInput:
-        if not self.peek():
+        if _UNFINISHED.fullmatch(self._buffer, self._at) and not self._fill():
             return self._cut_off()
         near = self._buffer[self._at : self._at + 30].decode(errors="ignore").splitlines()[:1]
         return BadInput(f"{self._place()}: the JSON is malformed at `{''.join(near)}`: {cause}.")
@@ -160,9 +161,7 @@ class JsonStream:
         return BadInput(f"{self._place()}: the JSON ends before it is complete. The file may be cut off.")
 
     def _syntax_error(self, error: json.JSONDecodeError) -> BadInput:
-        rest = self._buffer[error.pos : error.pos + 10]
-        in_word = any(word.startswith(rest) for word in (b"true", b"false", b"null", b"-", b"."))
-        if in_word or error.msg.startswith("Unterminated"):
+        if error.msg.startswith("Unterminated") or _UNFINISHED.fullmatch(self._buffer, error.pos):
             return self._cut_off()
         self._at = error.pos
         return self.error(error.msg[0].lower() + error.msg[1:].removesuffix(" at"))

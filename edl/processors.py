@@ -4,3 +4,4 @@ import edl.data.json
 import edl.outputs.debug
 import edl.outputs.file
 import edl.outputs.wsrest
+import edl.inputs.locations  # noqa: F401

@@ -1,0 +1,26 @@
+"""What reading an input found out. It is decided once, and every Line and retry uses it."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+
+@dataclass
+class Findings:
+    #: The reader's own decisions, by option name: format, charset, separator and so on.
+    used: dict[str, Any] = field(default_factory=dict)
+    noun: str = "Item"
+    whole: bool = True
+    decimal_hint: str = ""
+    #: Every field as the input spells it, in order, and the kinds of its values that are not null.
+    fields: list[str] = field(default_factory=list)
+    kinds: dict[str, list[int]] = field(default_factory=dict)
+    #: The decimal mark or date order of each field, and the type that it was surveyed as.
+    conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    surveyed: dict[str, str] = field(default_factory=dict)
+    #: How many items repeat an earlier item's key, the first such keys, and how keys were read.
+    duplicates: int = 0
+    duplicate_keys: list[str] = field(default_factory=list)
+    key_signature: str = ""
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)

@@ -1,0 +1,97 @@
+"""Looking at every batch of an input before any is applied: its fields, their spellings, its keys."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import polars as pl
+
+from edl.data.batches import Batch
+from edl.data.cells import Kind
+from edl.data.findings import Findings
+from edl.data.shapes import Shape
+from edl.values import Convention, Survey
+
+_NAMED_DUPLICATES = 10
+
+
+class FieldInspection:
+    """Fills in the findings about fields. A convention that is already decided stands."""
+
+    def __init__(
+        self,
+        findings: Findings,
+        shape_of: Callable[[Findings], Shape],
+        settings: Convention,
+        remembered: Mapping[str, dict[str, Any]],
+    ) -> None:
+        self.findings = findings
+        self._shape_of = shape_of
+        self._survey = Survey(settings, remembered)
+        self._decided = dict(findings.surveyed)
+        self.shape = shape_of(findings)
+
+    def add(self, batch: Batch) -> None:
+        if self._note_kinds(batch):
+            self.shape = self._shape_of(self.findings)
+        for field, type in self.shape.to_survey().items():
+            if field in batch and self._decided.get(field) != type:
+                self._survey.add(field, type, batch.text(field), batch.kinds(field))
+                self.findings.surveyed[field] = type.value
+
+    def decide(self) -> None:
+        self.findings.conventions |= self._survey.decide(self.findings.decimal_hint)
+
+    def _note_kinds(self, batch: Batch) -> bool:
+        changed = False
+        for field in batch.fields:
+            if field not in self.findings.kinds:
+                self.findings.fields.append(field)
+                self.findings.kinds[field] = []
+                changed = True
+            known, text, kinds = self.findings.kinds[field], batch.text(field), batch.kinds(field)
+            if text.null_count() == len(text):
+                continue
+            found = [Kind.TEXT.value] if kinds is None else kinds.filter(text.is_not_null()).unique()
+            if new := set(found).difference(known):
+                known += sorted(new)
+                changed = True
+        return changed
+
+
+class KeyInspection:
+    """Finds the keys that stand more than once. It keeps eight bytes for each item."""
+
+    def __init__(self) -> None:
+        self._hashes: list[pl.Series] = []
+        self._signatures: set[str] = set()
+
+    def add(self, shape: Shape, batch: Batch) -> None:
+        self._signatures.add(shape.key_signature())
+        self._hashes.append(shape.keys(shape.view(batch)).drop_nulls().hash())
+
+    def agrees_with(self, shape: Shape) -> bool:
+        """False if later batches changed how keys are read, so that the earlier ones must be read again."""
+        return self._signatures <= {shape.key_signature()}
+
+    def conclude(self, shape: Shape, batch_at: Callable[[int], Batch]) -> list[int]:
+        """Fill in the findings, and return the indexes of the batches that repeat an earlier one's key."""
+        findings = shape.findings
+        findings.key_signature, findings.duplicates, findings.duplicate_keys = shape.key_signature(), 0, []
+        if not self._hashes:
+            return []
+        everything = pl.concat(self._hashes)
+        rising = everything.sort()
+        repeats = rising.slice(1).filter(rising.slice(1) == rising.slice(0, max(len(rising) - 1, 0)))
+        del rising
+        if repeats.is_empty():
+            return []
+        findings.duplicates = len(repeats)
+        places = everything.is_in(repeats.unique().implode()).arg_true()
+        ends = pl.Series([len(hashes) for hashes in self._hashes], dtype=places.dtype).cum_sum()
+        found = pl.DataFrame({"hash": everything[places], "batch": ends.search_sorted(places, side="right")})
+        named = found.unique("hash", keep="first", maintain_order=True).head(_NAMED_DUPLICATES)
+        for (index,), part in named.group_by("batch", maintain_order=True):
+            keys = shape.keys(shape.view(batch_at(index))).drop_nulls().unique(maintain_order=True)
+            findings.duplicate_keys += keys.filter(keys.hash().is_in(part["hash"].implode())).to_list()
+        later = found.filter(pl.col("batch") > pl.col("batch").min().over("hash"))
+        return later.get_column("batch").unique().to_list()

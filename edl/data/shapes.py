@@ -1,0 +1,124 @@
+"""How a Process sees an input: its fields under the Process's names, typed, and its items' keys."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from edl import values
+from edl.data.batches import Batch, Item
+from edl.data.cells import Kind, to_json
+from edl.data.findings import Findings
+from edl.data.json_text import json_strings
+from edl.data.names import match_names
+from edl.data.outcomes import Outcome
+from edl.values import Convention, FieldType
+
+#: An index entry on PostgreSQL holds about 2,700 bytes.
+MAX_KEY_BYTES = 2000
+_TOO_LONG = f"The key is longer than {MAX_KEY_BYTES:,} bytes."
+
+
+def convention_of(format_options: Mapping[str, Any], default_zone: str) -> Convention:
+    """The convention that a Request's options set for all of its fields."""
+    return Convention(
+        decimal_mark=format_options.get("decimal_mark") or "",
+        date_order=format_options.get("date_order") or "",
+        time_zone=format_options.get("time_zone") or default_zone,
+    )
+
+
+def key_text(parts: Sequence[tuple[pl.Series, FieldType]]) -> pl.Series:
+    """One text for each key: the value itself, or for several fields a JSON array of them."""
+    texts = [values.normalised(part, type) for part, type in parts]
+    if len(texts) == 1:
+        return texts[0]
+    joined, missing = "[" + json_strings(texts[0]), texts[0].is_null()
+    for text in texts[1:]:
+        joined, missing = joined + "," + json_strings(text), missing | text.is_null()
+    return (joined + "]").set(missing, None)
+
+
+class Shape:
+    def __init__(
+        self, findings: Findings, types: Mapping[str, str], key: Sequence[str], settings: Convention
+    ) -> None:
+        self.findings = findings
+        self.key = tuple(key)
+        self.settings = settings
+        self.declared = {name: FieldType(type) for name, type in types.items()}
+        self._names = match_names(findings.fields, dict.fromkeys((*key, *types)))
+        #: Each field of the input, by the Process's name for it, with the input's spelling.
+        self.spellings = {self._names.get(name, name): name for name in findings.fields}
+
+    def view(self, batch: Batch) -> Batch:
+        """The batch with its fields spelt as the Process spells them. The methods below take such a view."""
+        return batch.rename(self._names) if self._names else batch
+
+    def kinds(self, field: str) -> set[Kind]:
+        return {Kind(kind) for kind in self.findings.kinds.get(self.spellings.get(field, field), ())}
+
+    def type(self, field: str) -> FieldType:
+        """The declared type, or else the one that the field's values came with."""
+        return self.declared.get(field) or values.type_of(self.kinds(field))
+
+    def convention(self, field: str) -> Convention:
+        stored = self.findings.conventions.get(self.spellings.get(field, field))
+        return self.settings if stored is None else Convention(**stored)
+
+    def to_survey(self) -> dict[str, FieldType]:
+        """The input's fields in which people's spellings of numbers or dates must be read."""
+        plain = (FieldType.TEXT, FieldType.JSON, FieldType.BOOLEAN)
+        return {
+            self.spellings[field]: type
+            for field, type in self.declared.items()
+            if field in self.spellings and type not in plain and Kind.TEXT in self.kinds(field)
+        }
+
+    def key_signature(self) -> str:
+        """Changes whenever the same items could get other keys."""
+        surveyed = self.to_survey()
+        return to_json(
+            [
+                [spelling, self.type(field), self.convention(field).as_dict() if spelling in surveyed else 0]
+                for field in self.key
+                for spelling in [self.spellings.get(field)]
+            ]
+        )
+
+    def parse(self, batch: Batch, field: str, outcome: Outcome | None = None) -> pl.Series:
+        """A field's typed values. What cannot be read exactly is null, and is rejected in `outcome`."""
+        text, kinds, type = batch.text(field), batch.kinds(field), self.type(field)
+        if type == FieldType.JSON and self.findings.noun != "Row":
+            # Only a table's cell spells JSON out. Elsewhere "12" is a string, and stays one.
+            kinds = batch.every_kind(field)
+        parsed = values.parse(text, kinds, type, self.convention(field))
+        if outcome is not None and parsed.causes is not None:
+            outcome.reject_values(batch.positions, field, text, parsed.causes)
+        return parsed.values
+
+    def parse_declared(self, batch: Batch, outcome: Outcome | None = None) -> dict[str, pl.Series]:
+        return {field: self.parse(batch, field, outcome) for field in self.declared if field in batch}
+
+    def items(self, batch: Batch, typed: Mapping[str, pl.Series] | None = None) -> list[Item]:
+        """The items as dicts, with declared fields typed. `typed` spares parsing them again."""
+        typed = self.parse_declared(batch) if typed is None else typed
+        return batch.items({field: values.to_python(typed[field], self.type(field)) for field in typed})
+
+    def keys(self, batch: Batch, outcome: Outcome | None = None) -> pl.Series:
+        """Each item's key as text. Where an item has no usable key it is null, and rejected in `outcome`."""
+        outcome = outcome or Outcome()
+        parts = []
+        for field in self.key:
+            part = self.parse(batch, field, outcome)
+            if part.dtype == pl.String and (blank := part.str.strip_chars() == "").any():
+                part = part.set(blank.fill_null(False), None)
+            if part.has_nulls():
+                missing = batch.positions.filter(part.is_null())
+                outcome.reject_items(missing, "The key is missing.", field)
+            parts.append((part, self.type(field)))
+        keys = key_text(parts)
+        if (too_long := keys.str.len_bytes() > MAX_KEY_BYTES).any():
+            outcome.reject_items(batch.positions.filter(too_long), _TOO_LONG, self.key[0])
+            keys = keys.set(too_long.fill_null(False), None)
+        return keys

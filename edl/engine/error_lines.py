@@ -1,0 +1,85 @@
+"""Rejected items: each waits as an Error line of its own, and is retried in a new batch."""
+
+from collections import defaultdict
+
+import polars as pl
+from django.db import connection
+from django.db.models import QuerySet
+
+from edl import sql
+from edl.data.batches import Batch
+from edl.data.shapes import Shape
+from edl.engine.counts import count
+from edl.engine.leases import Lease
+from edl.engine.superseding import leave_out
+from edl.models import Line, Request
+from edl.processor import Processor
+from edl.states import Move, Status
+
+_TYPES = {"carrier": "bigint", "position": "bigint"} | dict.fromkeys(
+    ("status", "error", "field", "value", "cause", "key"), "text"
+)
+
+
+def messages(shape: Shape, rejects: pl.DataFrame) -> pl.Series:
+    return f"{shape.findings.noun} " + rejects.get_column("position").cast(pl.String) + rejects["detail"]
+
+
+def record(request: Request, line: Line, shape: Shape, window: Batch, rejects: pl.DataFrame) -> None:
+    """Make an Error line of each rejected item. An item that already has one keeps it."""
+    if rejects.height:
+        items = window.filter(window.positions.is_in(rejects.get_column("position").implode()))
+        rows = rejects.select("position", "field", "value", "cause").with_columns(
+            status=pl.lit(Status.ERROR.value),
+            error=messages(shape, rejects),
+            key=shape.keys(shape.view(items)) if shape.key else pl.lit(None, pl.String),
+        )
+        if line.carries:
+            sql.update(
+                connection, "edl_line", rows.with_columns(carrier=line.pk), _TYPES, ["carrier", "position"]
+            )
+        else:
+            owner = {
+                "request_id": request.pk,
+                "target_id": pl.lit(request.target_id, pl.Int64),
+                "single": True,
+            }
+            sql.insert(connection, "edl_line", rows.with_columns(item=items.to_documents(), **owner))
+    if line.carries and len(window):
+        carried(line).filter(position__lte=window.positions[-1]).move(Move.SUCCEED, key=None, carrier=None)
+
+
+def carried(line: Line) -> QuerySet:
+    return Line.objects.filter(carrier=line.pk)
+
+
+def gather_retries(lease: Lease, processor: Processor) -> None:
+    """Put the rejected items that are to be retried into batches, less what newer items have supplied."""
+    request, shape = processor.request, processor.shape
+    due = request.lines.filter(single=True, status=Status.INITIAL)
+    pks = list(due.order_by("position").values_list("pk", flat=True))
+    size = min(request.process.record_size or 10_000, 10_000)
+    for start in range(0, len(pks), size):
+        chosen = Line.objects.filter(pk__in=pks[start : start + size])
+        rows = list(chosen.order_by("position").values_list("pk", "position", "item", "superseded"))
+        supplied = defaultdict(list)
+        for _, position, _, fields in rows:
+            for field in fields or ():
+                supplied[field].append(position)
+        batch = Batch.from_documents(row[2] for row in rows)
+        batch, counts = leave_out(shape, batch, {field: pl.Series(at) for field, at in supplied.items()})
+        overtaken = [row[0] for row, still in zip(rows, counts, strict=True) if not still]
+        batch = batch.filter(counts)
+        with lease.transaction():
+            count(request.pk, skipped=len(overtaken))
+            lease.update()
+            Line.objects.filter(pk__in=overtaken).move(Move.VOID, key=None, error=OVERTAKEN)
+            if len(batch):
+                carrier = request.lines.create(
+                    position=batch.positions[0], size=len(batch), data=batch.to_bytes(), carries=True
+                )
+                processor.line_created(carrier)
+                chosen.move(Move.START, carrier=carrier.pk)  # type: ignore[attr-defined]
+
+
+OVERTAKEN = "Newer items have supplied everything that this one had."

@@ -1,0 +1,174 @@
+"""Reading a Request's input whole into Lines, before any item is applied."""
+
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from typing import TypeVar
+
+from django.conf import settings
+
+from edl.data.batches import Batch
+from edl.data.findings import Findings
+from edl.data.formats import read_input
+from edl.data.inspection import FieldInspection, KeyInspection
+from edl.data.names import quoted
+from edl.data.shapes import Shape
+from edl.data.types import Input, Reading
+from edl.engine.leases import Lease
+from edl.errors import BadInput
+from edl.inputs.files import as_input, is_items
+from edl.inputs.locations import storage_locations
+from edl.models import Line, Request
+from edl.processor import Processor, processor_for
+from edl.states import Stage
+
+T = TypeVar("T")
+
+
+def read(lease: Lease, request: Request) -> None:
+    """Store the input as Lines and leave the Request waiting for its turn, or raise and leave no Line."""
+    if request.attempt > 1:
+        forget_lines(lease, request)
+    processor = processor_for(request)
+    with _unwrapped(request, processor) as (source, format):
+        reading = Reading(
+            size=settings.LOADBAY_SYNCHRONOUS_ITEMS + 1
+            if request.process.synchronous
+            else request.process.record_size or 1,
+            key_fields=tuple(processor.key),
+            known_fields=tuple(processor.fields),
+        )
+        batches = read_input(source, reading, format, request.format_options)
+        if request.process.synchronous:
+            batches = _as_one(batches)
+        findings, count = _store(lease, processor, reading, batches)
+    request.reading, request.read, request.stage = findings.as_dict(), count, Stage.WAIT
+    lease.update(reading=request.reading, read=count, read_share=1, context=request.context, stage=Stage.WAIT)
+
+
+def forget_lines(lease: Lease, request: Request) -> None:
+    with lease.transaction():
+        lease.update(read_share=0)
+        request.lines.all().delete()
+
+
+def inspect_again(processor: Processor) -> None:
+    """Look at the stored Lines anew if fields got other types, or the key changed, since they were read."""
+    request, shape = processor.request, processor.shape
+    findings = shape.findings
+    lines = list(
+        request.lines.filter(single=False, carries=False).order_by("pk").values_list("pk", flat=True)
+    )
+    unsurveyed = not shape.to_survey().items() <= findings.surveyed.items()
+    if unsurveyed:
+        fields = FieldInspection(findings, processor.shape_of, processor.convention, request.remembered)
+        for batch in _stored(lines):
+            fields.add(batch)
+        fields.decide()
+    rekeyed = shape.key and shape.key_signature() != findings.key_signature
+    if rekeyed:
+        _require_key(shape, request.read)
+        _order_duplicates(shape, lines, None)
+    if unsurveyed or rekeyed:
+        request.reading = findings.as_dict()
+
+
+@contextmanager
+def _unwrapped(request: Request, processor: Processor) -> Iterator[tuple[Input, str]]:
+    with ExitStack() as stack:
+        if request.process.has_input:
+            if not request.input_reference:
+                raise BadInput("The input is no longer stored. Submit it again.")
+            location = storage_locations[request.storage_location]()
+            path = stack.enter_context(location.local(request.input_reference))
+            source = Input(path, request.input_name, request.input_type)
+        else:
+            source = stack.enter_context(as_input(None))
+        request.context.update(processor.load_context(source))
+        data = processor.unwrap(source)
+        yield stack.enter_context(as_input(data)), "json" if is_items(data) else request.format
+
+
+def _store(
+    lease: Lease, processor: Processor, reading: Reading, batches: Iterator[Batch]
+) -> tuple[Findings, int]:
+    request, findings, keys = processor.request, Findings(), KeyInspection()
+    fields = FieldInspection(findings, processor.shape_of, processor.convention, request.remembered)
+    lines, count = [], 0
+
+    def inspected() -> Iterator[Batch]:
+        for batch in filter(len, batches):
+            fields.add(batch)
+            if fields.shape.key:
+                if reading.header:
+                    _require_key(fields.shape, len(batch))
+                keys.add(fields.shape, batch)
+            yield batch
+
+    with closing(_one_ahead(inspected(), request.input_size > 1 << 20)) as ahead:
+        for batch in ahead:
+            line = Line(request=request, position=batch.positions[0], size=len(batch), data=batch.to_bytes())
+            line.ordered = not processor.parallel
+            with lease.transaction(durable=False):
+                line.save()
+                processor.line_created(line)
+                lease.update(read_share=reading.progress)
+            lines.append(line.pk)
+            count += len(batch)
+
+    findings.used, findings.noun, findings.whole = reading.used, reading.noun, reading.whole
+    findings.decimal_hint = reading.decimal_hint
+    findings.fields = findings.fields or list(reading.header)
+    fields.decide()
+    shape = processor.shape_of(findings)
+    if shape.key:
+        _require_key(shape, count)
+        _order_duplicates(shape, lines, keys)
+    return findings, count
+
+
+def _require_key(shape: Shape, items: int) -> None:
+    missing = [field for field in shape.key if field not in shape.spellings]
+    if missing and (items or shape.spellings):
+        found = quoted(shape.spellings) or "none"
+        raise BadInput(f"The input has no key field {quoted(missing)}. Its fields are: {found}.")
+
+
+def _order_duplicates(shape: Shape, lines: list[int], keys: KeyInspection | None) -> None:
+    """Make a Line that repeats an earlier Line's key wait for it."""
+    if keys is None or not keys.agrees_with(shape):
+        keys = KeyInspection()
+        for batch in _stored(lines):
+            keys.add(shape, batch)
+    later = keys.conclude(shape, lambda index: next(_stored([lines[index]])))
+    for start in range(0, len(later), 500):
+        Line.objects.filter(pk__in=[lines[index] for index in later[start : start + 500]]).update(
+            ordered=True
+        )
+
+
+def _stored(lines: list[int]) -> Iterator[Batch]:
+    for pk in lines:
+        yield Line.objects.get(pk=pk).batch() or Batch.of_items([])
+
+
+def _as_one(batches: Iterator[Batch]) -> Iterator[Batch]:
+    parts, most = [], settings.LOADBAY_SYNCHRONOUS_ITEMS
+    for batch in batches:
+        parts.append(batch)
+        if sum(map(len, parts)) > most:
+            raise BadInput(f"A synchronous Process takes at most {most:,} items. Use an asynchronous one.")
+    if parts:
+        yield Batch.concat(parts)
+
+
+def _one_ahead(items: Iterator[T], worthwhile: bool) -> Generator[T, None, None]:
+    """Yield the items, while another thread makes the next one."""
+    if not worthwhile:
+        yield from items
+        return
+    with ThreadPoolExecutor(1, thread_name_prefix="reader") as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item

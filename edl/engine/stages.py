@@ -1,0 +1,99 @@
+"""A Request's own steps: read, start in its turn, finish, and end."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from edl.data.cells import to_json
+from edl.engine import readiness, reading
+from edl.engine.deliveries import results_of
+from edl.engine.error_lines import gather_retries
+from edl.engine.leases import Lease
+from edl.engine.summaries import summary
+from edl.engine.superseding import catch_up
+from edl.inputs.forgetting import forget_if_not_stored
+from edl.models import Request, Result
+from edl.processor import processor_for
+from edl.signals import request_ended
+from edl.states import Move, Stage, Status
+from edl.validations import validations
+
+
+def advance(lease: Lease, request: Request) -> None:
+    """Take every step that is due, and release the lease."""
+    if request.stage == Stage.READ:
+        reading.read(lease, request)
+        if request.ahead().exists():
+            return lease.release()
+    if request.stage == Stage.WAIT:
+        _start(lease, request)
+        if lease.released:
+            return None
+    if request.stage == Stage.APPLY:
+        with lease.transaction():
+            processor_for(request).finish()
+            sending = request.process.has_output and readiness.unfinished_outputs().filter(request=request)
+            return lease.release(stage=Stage.DELIVER) if sending else _conclude(lease, request)
+    with lease.transaction():
+        return _conclude(lease, request)
+
+
+def fail(lease: Lease, request: Request, message: str) -> None:
+    """End the Request in Error as a whole. Whatever was read stays pending, for a retry."""
+    if request.stage == Stage.READ:
+        reading.forget_lines(lease, request)
+    with lease.transaction():
+        _end(lease, request, Move.FAIL, error=message, response=message)
+
+
+def announce_end(request: Request) -> None:
+    request_ended.send(sender=Request, request=request)
+    transaction.on_commit(lambda: forget_if_not_stored(request), robust=True)
+
+
+def _start(lease: Lease, request: Request) -> None:
+    has_lines, came_back = request.read > 0, request.turn != request.arrival or request.attempt > 2
+    processor = processor_for(request)
+    reading.inspect_again(processor)
+    for validation in validations:
+        validation().on_start(request)
+    with lease.transaction(durable=False):
+        processor.prepare()
+        lease.update(reading=request.reading, pinned=request.pinned)
+    if came_back:
+        processor = processor_for(request)
+        if request.turn != request.arrival and processor.key:
+            catch_up(lease, request, processor.shape)
+        gather_retries(lease, processor)
+        has_lines = readiness.unfinished_lines().filter(request=request).exists()
+    request.stage = Stage.APPLY
+    (lease.release if has_lines else lease.update)(stage=Stage.APPLY, started_at=Now())
+
+
+def _conclude(lease: Lease, request: Request) -> None:
+    request.refresh_from_db(fields=[*request.counts.keys() - {"pending"}, "removed"])
+    failed = []
+    if request.rejected:
+        failed += request.lines.filter(single=False, status=Status.ERROR).values_list("error", flat=True)[:1]
+    outputs = request.outputs.filter(status=Status.ERROR).values_list("error", flat=True)
+    failed += [f"An output failed: {error}" for error in (outputs[:1] if request.process.has_output else ())]
+    response = processor_for(request).respond(results_of(Result.objects.filter(request=request)))
+    if response is None or (failed and request.process.synchronous and request.rejected):
+        response = " ".join(failed) if request.process.synchronous and failed else summary(request, failed)
+    _end(
+        lease,
+        request,
+        Move.FAIL if failed or request.rejected else Move.SUCCEED,
+        error=" ".join(failed),
+        response=(response if isinstance(response, str) else to_json(response)).replace("\0", "␀"),
+    )
+
+
+def _end(lease: Lease, request: Request, move: Move, **changes: Any) -> None:
+    changes |= {"status": move.destination, "stage": Stage.DONE, "executed_at": timezone.now()}
+    lease.release(**changes)
+    for name, value in changes.items():
+        setattr(request, name, value)
+    announce_end(request)

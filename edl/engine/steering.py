@@ -1,0 +1,162 @@
+"""What people do to a Request: process it again, discard it, cancel it. And parking, for other apps."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet, Sum
+from django.utils import timezone
+
+from edl.engine import readiness
+from edl.engine.stages import announce_end
+from edl.engine.turns import next_turn
+from edl.engine.wakeups import wake_on_commit
+from edl.errors import NotFound, Refused
+from edl.models import Line, Request, Result
+from edl.models.requests import FATES
+from edl.states import IN_QUEUE, Move, Stage, Status
+
+#: A new attempt with no lease: whoever is at work on the row can commit nothing more.
+_FENCE = {"attempt": F("attempt") + 1, "lease_until": None, "due_at": None, "woken_at": None}
+_FRESH = _FENCE | {"crashes": 0, "pauses": 0}
+
+
+def reprocess_request(request: Request | int, only_errors: bool = True) -> Request:
+    """Run again what failed, or else everything, from the stored input. No newer value is overwritten."""
+    with _steering(request, Move.RETRY if only_errors else Move.REPROCESS, "processed again") as locked:
+        if only_errors and locked.reading:
+            _retry(locked, locked.lines.all())
+            locked.outputs.move(Move.RETRY, **_FRESH)  # type: ignore[attr-defined]
+        else:
+            _start_over(locked)
+    return locked
+
+
+def process_lines(lines: Iterable[Line | int] | QuerySet[Line]) -> list[Request]:
+    """Run these Error lines again, and return their Requests."""
+    if not isinstance(lines, QuerySet):
+        lines = Line.objects.filter(pk__in=[getattr(line, "pk", line) for line in lines])
+    errors = lines.filter(status__in=Move.RETRY.sources).order_by()
+    if not (pks := sorted(errors.values_list("request", flat=True).distinct())):
+        raise Refused("Only a Line in Error can be processed again.")
+    requests = []
+    with transaction.atomic():
+        for pk in pks:
+            with _steering(pk, Move.RETRY, "processed again") as locked:
+                _retry(locked, Line.objects.filter(pk__in=errors.filter(request=pk).values("pk")))
+            requests.append(locked)
+    return requests
+
+
+def process_line(line: Line | int) -> Request:
+    return process_lines([line])[0]
+
+
+def discard_request(request: Request | int) -> Request:
+    """Void a Request in Error. What it has applied stays."""
+    with _steering(request, Move.DISCARD, "discarded") as locked:
+        _void(locked, Move.DISCARD, "Discarded.")
+    return locked
+
+
+def cancel_request(request: Request | int) -> Request:
+    """Void a Request that is queued, running or in Error. The window that is running does not commit."""
+    with _steering(request, Move.VOID, "cancelled") as locked:
+        _void(locked, Move.VOID, "Cancelled.")
+    return locked
+
+
+def park(request: Request | int, reason: str) -> None:
+    """Take an unfinished Request out of its queue until `resume`. Later Requests go ahead of it."""
+    with _steering(request, Move.START, "parked") as locked:
+        if locked.stage in IN_QUEUE:
+            stage = Stage.READ if locked.stage == Stage.READ else Stage.WAIT
+            _row(locked).update(parked=reason, stage=stage, **_FENCE)
+            readiness.unfinished_lines().filter(request=locked).update(**_FENCE)
+            _unload_carriers(locked)
+
+
+def resume(request: Request | int) -> None:
+    """Put a parked Request at the end of its queue. It leaves alone what newer items have supplied."""
+    with _steering(request, Move.START, "resumed") as locked:
+        if locked.parked:
+            _row(locked).update(parked="", turn=next_turn(locked.target), **_FRESH)
+
+
+def hurry(request: int) -> None:
+    """End a Request's pauses now, because what it waited for has come."""
+    if readiness.unfinished_lines().filter(request=request, due_at__isnull=False).update(due_at=None):
+        wake_on_commit(request)
+
+
+@contextmanager
+def _steering(request: Request | int, move: Move, done: str) -> Iterator[Request]:
+    pk = request.pk if isinstance(request, Request) else request
+    with transaction.atomic():
+        if (locked := Request.objects.select_for_update(no_key=True).filter(pk=pk).first()) is None:
+            raise NotFound(f"There is no Request {pk}.")
+        if not locked.can(move):
+            allowed = " or ".join(status.label for status in move.sources)
+            raise Refused(
+                f"{locked} is in {locked.get_status_display()}. Only one in {allowed} can be {done}."
+            )
+        yield locked
+        locked.refresh_from_db()
+        wake_on_commit(pk)
+
+
+def _row(request: Request) -> Any:
+    return Request.objects.filter(pk=request.pk)
+
+
+def _requeue(request: Request, move: Move, stage: Stage, **changes: Any) -> None:
+    changes |= {"stage": stage, "error": "", "response": "", "executed_at": None}
+    _row(request).move(move, turn=next_turn(request.target), **changes, **_FRESH)
+
+
+def _retry(request: Request, lines: Any) -> None:
+    errors = lines.filter(status__in=Move.RETRY.sources)
+    items = errors.aggregate(items=Sum(F("size") - F("cursor"), default=0))["items"]
+    errors.move(Move.RETRY, carrier=None, **_FRESH)
+    _requeue(request, Move.RETRY, Stage.WAIT, rejected=F("rejected") - items)
+
+
+def _unload_carriers(request: Request) -> None:
+    """Hand retried items back to their own Lines, where newer items can mark them."""
+    carriers = readiness.unfinished_lines().filter(request=request, carries=True)
+    request.lines.filter(single=True, status=Status.PROCESSING).update(status=Status.INITIAL, carrier=None)
+    carriers.move(Move.CANCEL)
+
+
+def _start_over(request: Request) -> None:
+    if request.process.has_input and not request.input_reference:
+        raise Refused(f"The input of {request} is not stored, so it cannot be read again. Submit it anew.")
+    request.lines.all().delete()
+    Result.objects.filter(request=request).delete()
+    request.outputs.move(Move.VOID)  # type: ignore[attr-defined]
+    changes: dict[str, Any] = dict.fromkeys(("read", "removed", "read_share", *FATES), 0)
+    if not request.reading:
+        # It could not be read, so the Process's options may have been mended since.
+        changes["format_options"] = request.format_options | request.process.format_options
+        changes["format"] = request.format or request.process.format
+    _requeue(request, Move.REPROCESS, Stage.READ, reading={}, **changes)
+
+
+def _void(request: Request, move: Move, response: str) -> None:
+    if request.stage == Stage.READ:
+        request.lines.all().delete()
+    request.lines.move(Move.VOID, key=None, **_FENCE)  # type: ignore[attr-defined]
+    request.outputs.move(Move.VOID, **_FENCE)  # type: ignore[attr-defined]
+    _row(request).move(
+        move,
+        stage=Stage.DONE,
+        parked="",
+        executed_at=request.executed_at or timezone.now(),
+        response=f"{response} {request.response}".strip(),
+        skipped=request.skipped + request.rejected + request.pending,
+        rejected=0,
+        **_FENCE,
+    )
+    request.refresh_from_db()
+    announce_end(request)

@@ -1,0 +1,121 @@
+"""Adding a Request."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import IntegrityError, connection, transaction
+
+from edl.data.formats import check_options
+from edl.data.types import Input
+from edl.engine.turns import join_queue
+from edl.engine.wakeups import wake_on_commit
+from edl.errors import Refused
+from edl.inputs.files import as_input, is_items
+from edl.inputs.locations import storage_locations
+from edl.models import Organization, Process, Request
+from edl.processor import processor_for
+from edl.validations import validations
+
+_READ_THE_SAME_AS_JSON = ("", "json", "commercetools")
+
+
+class IdempotencyConflict(Refused):
+    """An idempotency key came again with another input."""
+
+
+def submit(
+    process: Process | str,
+    data: Any = None,
+    *,
+    organization: Organization | None = None,
+    name: str = "",
+    content_type: str = "",
+    format: str = "",
+    format_options: Mapping[str, Any] | None = None,
+    context: Mapping[str, Any] | None = None,
+    idempotency_key: str = "",
+    submitted_by: str = "",
+    origin: str = "",
+    remembered: Mapping[str, Any] | None = None,
+    pinned: Mapping[str, Any] | None = None,
+    wake: bool = True,
+) -> Request:
+    """Store the input and queue a Request for it. Inside a transaction, it is queued when that commits."""
+    organization = organization or Organization.objects.named()
+    if isinstance(process, str):
+        process = Process.objects.named(process, organization)
+    if process.organization_id not in (None, organization.pk):
+        raise Refused(f'The Process "{process.key}" belongs to another organization.')
+    if len(idempotency_key) > 255 or not idempotency_key.isprintable():
+        raise Refused("An idempotency key is at most 255 printable characters.")
+    request = Request(
+        organization=organization,
+        process=process,
+        context=dict(context or {}),
+        idempotency_key=idempotency_key,
+        submitted_by=submitted_by[:200],
+        origin=origin,
+        remembered=dict(remembered or {}),
+        pinned=dict(pinned or {}),
+        storage_location=process.storage_location,
+        format=format or process.format,
+    )
+    request.format_options = process.format_options | check_options(request.format, format_options or {})
+    processor = processor_for(request)
+    data = processor.accept(data)
+    if is_items(data) and request.format not in _READ_THE_SAME_AS_JSON:
+        request.format = "json"
+    with as_input(data, name, content_type) as source:
+        _describe(request, source, given=data is not None)
+        if repeated := _repeated(request):
+            return repeated
+        for validation in validations:
+            validation().on_submit(request)
+        location = storage_locations[request.storage_location]()
+        target = processor.target
+        if process.has_input:
+            request.input_reference = location.save(source.path)
+    try:
+        with transaction.atomic():
+            if target is not None:
+                request.target_id, request.turn = join_queue(organization.client_id, target)
+                request.arrival = request.turn
+            request.save()
+            if wake:
+                wake_on_commit(request.pk)
+    except IntegrityError:
+        # After any other failure the commit may have gone through, and so the input has to stay.
+        if request.input_reference and not connection.needs_rollback:
+            location.delete(request.input_reference)
+        if repeated := _repeated(request):
+            return repeated
+        raise
+    return request
+
+
+def _describe(request: Request, source: Input, *, given: bool) -> None:
+    request.input_name, request.input_type = _label(source.name), _label(source.content_type)
+    request.input_size = source.path.stat().st_size
+    if request.process.has_input and not given:
+        raise Refused(f'The Process "{request.process.key}" needs input.')
+    if not request.process.has_input and request.input_size:
+        raise Refused(f'The Process "{request.process.key}" takes no input.')
+    if request.idempotency_key:
+        with source.path.open("rb") as file:
+            request.input_digest = hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _label(text: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in text[-255:])
+
+
+def _repeated(request: Request) -> Request | None:
+    if not request.idempotency_key:
+        return None
+    earlier = Request.objects.filter(
+        organization=request.organization, process=request.process, idempotency_key=request.idempotency_key
+    ).first()
+    if earlier and earlier.input_digest != request.input_digest:
+        raise IdempotencyConflict(f"This idempotency key was used for another input, in {earlier}.")
+    return earlier

@@ -1,0 +1,169 @@
+"""Guarantee 4 for retries: an old item never overwrites a field that a newer item has supplied.
+
+A rejected item is told at once, by `mark_open_errors`, since it may wait longer than newer Lines are kept.
+A whole batch that comes back (parked, failed or reprocessed) asks the newer Lines, in `catch_up`.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+from functools import lru_cache
+
+import polars as pl
+from django.db import connection
+from django.db.models import QuerySet
+
+from edl import sql
+from edl.data.batches import Batch
+from edl.data.cells import from_json, to_json
+from edl.data.shapes import Shape
+from edl.engine.counts import count
+from edl.engine.leases import Lease
+from edl.engine.readiness import unfinished_lines
+from edl.errors import Refused
+from edl.models import Line, Request
+from edl.processor import processor_for
+from edl.states import OPEN, Status
+
+#: Stands for every field: a newer item has deleted the record.
+EVERYTHING = "\x1f*"
+#: Supplied by any newer item. It cancels an older deletion, even if the item has only its key.
+PRESENCE = "\x1f+"
+
+
+def mark_open_errors(request: Request, shape: Shape, applied: Batch, own_too: bool) -> None:
+    """Tell older rejected items which of their fields these applied items have supplied."""
+    waiting = _open_keys(request.pk, request.requested_at, request.turn, request.target_id)
+    if applied.data.is_empty() or (waiting.is_empty() and not own_too):
+        return
+    keys = shape.keys(applied)
+    wanted = keys if own_too else keys.filter(keys.hash().is_in(waiting.implode()))
+    if wanted.is_empty():
+        return
+    given = sql.Rows(connection, wanted.unique().to_frame("key"), {"key": "text"})
+    errors = sql.select(
+        connection,
+        {"id": "t.id", "key": "t.key", "had": "t.superseded", "at": "t.position", "arrival": "r.arrival"},
+        f"FROM {given.source} CROSS JOIN edl_line t JOIN edl_request r ON r.id = t.request_id"
+        f" WHERE t.target_id = %s AND {given.match(['key'])}"
+        " AND t.status IN (%s, %s, %s) AND r.arrival <= %s",
+        [*given.parameters, request.target_id, *OPEN, request.arrival],
+    ).cast({"at": pl.Int64, "arrival": pl.Int64})
+    if errors.is_empty():
+        return
+    older = (pl.col("arrival") < request.arrival) | (pl.col("at") < pl.col("position"))
+    supplied: dict[str, set[str]] = {}
+    for fields, items in _by_fields(applied, keys):
+        for pk, had in errors.join(items, on="key").filter(older).select("id", "had").iter_rows():
+            supplied.setdefault(pk, set(from_json(had or "[]"))).update(fields)
+    marks = {"id": list(map(int, supplied)), "superseded": [to_json(sorted(f)) for f in supplied.values()]}
+    sql.update(connection, "edl_line", pl.DataFrame(marks), {"id": "bigint", "superseded": "jsonb"}, ["id"])
+
+
+def leave_out(shape: Shape, batch: Batch, supplied: Mapping[str, pl.Series]) -> tuple[Batch, pl.Series]:
+    """Take out the fields that `supplied` has positions for. Return the rest, and which items still count."""
+    view = shape.view(batch)
+    masks = {field: batch.positions.is_in(positions.implode()) for field, positions in supplied.items()}
+    nobody = batch.positions.is_null()
+    view = view.without({field: mask for field, mask in masks.items() if field not in shape.key})
+    has_more = nobody
+    for field in view.fields:
+        if field not in shape.key:
+            has_more = has_more | view.has(field)
+    overtaken = masks.get(PRESENCE, nobody) & (batch.deletes | ~has_more)
+    return replace(view, fields=batch.fields), ~(overtaken | masks.get(EVERYTHING, nobody))
+
+
+def catch_up(lease: Lease, request: Request, shape: Shape) -> None:
+    """Take out of the Request's unfinished batches what newer items supplied while it was away."""
+    waiting = list(unfinished_lines().filter(request=request, carries=False).values_list("pk", flat=True))
+    if not waiting:
+        return
+    assert request.target is not None
+    if request.target.purged_through > request.arrival:
+        raise Refused(
+            "Newer Requests have changed the same records and their Lines are no longer stored, so these "
+            "items could overwrite newer values. Submit the input again if that is what you want."
+        )
+    mine = pl.concat(_keyed(shape, _rest(Line.objects.get(pk=pk))) for pk in waiting)
+    mine = mine.rename({"position": "mine"}).with_columns(pl.col("key").hash())
+    hits: dict[tuple[str, ...], list[pl.Series]] = defaultdict(list)
+    newer = Request.objects.filter(target=request.target_id, arrival__gte=request.arrival)
+    for other in newer.select_related("process", "organization").exclude(reading={}).iterator():
+        theirs = shape if other.pk == request.pk else processor_for(other).shape
+        for applied in _applied(other.lines.filter(single=False, cursor__gt=0)):
+            applied = theirs.view(applied)
+            for fields, items in _by_fields(applied, theirs.keys(applied)):
+                found = mine.join(items.with_columns(pl.col("key").hash()), on="key")
+                if other.pk == request.pk:
+                    found = found.filter(pl.col("mine") < pl.col("position"))
+                if found.height:
+                    hits[fields].append(found.get_column("mine"))
+    if hits:
+        positions = {fields: pl.concat(parts).unique().sort() for fields, parts in hits.items()}
+        for pk in waiting:
+            _rewrite(lease, shape, Line.objects.get(pk=pk), positions)
+
+
+def applied_items(line: Line) -> Batch | None:
+    """The items of a batch that were committed, and neither rejected nor skipped."""
+    if (batch := line.batch()) is None:
+        return None
+    done = batch.slice(0, line.cursor)
+    return done.filter(~done.positions.is_in(line.unapplied)) if line.unapplied else done
+
+
+def _rewrite(lease: Lease, shape: Shape, line: Line, hits: Mapping[tuple[str, ...], pl.Series]) -> None:
+    whole = line.batch()
+    assert whole is not None
+    rest = whole.slice(line.cursor, len(whole))
+    if rest.data.is_empty():
+        return
+    supplied: dict[str, list[pl.Series]] = defaultdict(list)
+    for fields, positions in hits.items():
+        start, stop = positions.search_sorted([rest.positions[0], rest.positions[-1] + 1])
+        for field in fields if stop > start else ():
+            supplied[field].append(positions[start:stop])
+    if not supplied:
+        return
+    rest, counts = leave_out(shape, rest, {field: pl.concat(parts) for field, parts in supplied.items()})
+    kept = Batch.concat([whole.slice(0, line.cursor), rest.filter(counts)])
+    with lease.transaction():
+        count(line.request_id, skipped=len(whole) - len(kept))
+        lease.update()
+        Line.objects.filter(pk=line.pk).update(data=kept.to_bytes(), size=len(kept))
+
+
+def _rest(line: Line) -> Batch:
+    return (line.batch() or Batch.of_items([])).slice(line.cursor, line.size)
+
+
+def _keyed(shape: Shape, batch: Batch) -> pl.DataFrame:
+    return pl.DataFrame({"key": shape.keys(shape.view(batch)), "position": batch.positions}).drop_nulls()
+
+
+def _applied(lines: QuerySet[Line]) -> Iterator[Batch]:
+    for pk in list(lines.values_list("pk", flat=True)):
+        if batch := applied_items(Line.objects.get(pk=pk)):
+            yield batch
+
+
+def _by_fields(batch: Batch, keys: pl.Series) -> Iterator[tuple[tuple[str, ...], pl.DataFrame]]:
+    """Group the items' keys and positions by the fields that they supply."""
+    varying = {f"h{n}": field for n, field in enumerate(batch.fields) if not batch.has(field).all()}
+    common = [field for field in batch.fields if field not in varying.values()]
+    columns = {"key": keys, "position": batch.positions, "delete": batch.deletes}
+    frame = pl.DataFrame(columns | {name: batch.has(field) for name, field in varying.items()})
+    for (delete, *has), items in frame.drop_nulls("key").group_by("delete", *varying):
+        some = [field for field, present in zip(varying.values(), has, strict=True) if present]
+        yield (EVERYTHING,) if delete else (PRESENCE, *common, *some), items.select("key", "position")
+
+
+@lru_cache(maxsize=8)
+def _open_keys(request: int, requested_at: datetime, turn: int, target: int) -> pl.Series:
+    """The hashed keys of other Requests' open errors. During one turn they get no more."""
+    errors = Line.objects.filter(target=target, key__isnull=False, status__in=(Status.ERROR, Status.INITIAL))
+    return pl.Series(
+        list(errors.exclude(request=request).values_list("key", flat=True)), dtype=pl.String
+    ).hash()

@@ -1,0 +1,109 @@
+"""Celery messages. Each only says "look at this row", so losing or doubling one changes nothing."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+from django.utils.module_loading import import_string
+
+from edl.engine import readiness
+from edl.engine.leases import in_seconds
+from edl.models import Line, OutputContent, Request
+from edl.models.requests import in_queue
+from edl.states import Stage
+
+logger = logging.getLogger("loadbay.engine")
+
+SWEEP_QUEUE, SHORT_QUEUE, BATCH_QUEUE = "loadbay.sweep", "loadbay.short", "loadbay.batches"
+#: A message that no worker has taken up by then is taken for lost, and sent again.
+PATIENCE_SECONDS = 10
+_SHORT_ITEMS, _SHORT_BYTES = 200, 256 << 10
+_AT_ONCE = 200
+
+Kind = Literal["request", "line", "output"]
+_MODELS = {"request": Request, "line": Line, "output": OutputContent}
+
+
+@dataclass(frozen=True)
+class Task:
+    kind: Kind
+    pk: int
+    short: bool
+
+
+class Broker:
+    #: An in-memory broker is worth sending to only in the process whose threads are its workers.
+    in_this_process = False
+
+    @classmethod
+    def reachable(cls) -> bool:
+        return cls.in_this_process or not settings.CELERY_BROKER_URL.startswith("memory:")
+
+    @classmethod
+    def send(cls, task: str, *arguments: object, queue: str) -> bool:
+        """Send a wake-up, and say whether it went. One that did not is left to the sweep."""
+        if not cls.reachable():
+            return False
+        try:
+            app = import_string(settings.LOADBAY_CELERY_APP)
+            app.send_task(task, arguments, queue=queue, retry=False, expires=10 * PATIENCE_SECONDS)
+        except Exception as error:
+            logger.warning("The broker took no message (%s). The sweep will follow up.", type(error).__name__)
+            return False
+        return True
+
+
+def tasks(kind: Kind, ready: QuerySet) -> Iterator[Task]:
+    ready = ready.order_by("pk")
+    if kind == "request":
+        for pk, size, items in ready.values_list("pk", "input_size", "read")[:_AT_ONCE]:
+            yield Task(kind, pk, size <= _SHORT_BYTES and items <= _SHORT_ITEMS)
+    elif kind == "line":
+        for pk, items in ready.values_list("pk", "size")[:_AT_ONCE]:
+            yield Task(kind, pk, items <= _SHORT_ITEMS)
+    else:
+        yield from (Task(kind, pk, False) for pk in ready.values_list("pk", flat=True)[:_AT_ONCE])
+
+
+def wake(kind: Kind, ready: QuerySet) -> None:
+    """Send a message for each of these rows that has none on its way."""
+    if not Broker.reachable():
+        return
+    unwoken = Q(woken_at=None) | Q(woken_at__lt=in_seconds(-PATIENCE_SECONDS))
+    if not (found := list(tasks(kind, ready.filter(unwoken)))):
+        return
+    rows = _MODELS[kind].objects.filter(pk__in=[task.pk for task in found], lease_until=None)  # type: ignore[attr-defined]
+    # The mark only spares messages, so it waits for no lock.
+    with transaction.atomic():
+        rows.filter(pk__in=rows.select_for_update(skip_locked=True, no_key=True).values("pk")).update(
+            woken_at=Now()
+        )
+    for task in found:
+        if not Broker.send("edl.work", kind, task.pk, queue=SHORT_QUEUE if task.short else BATCH_QUEUE):
+            return
+
+
+def wake_request(pk: int) -> None:
+    """Wake whatever the latest change to this Request has made ready."""
+    if not Broker.reachable():
+        return
+    found = Request.objects.filter(pk=pk).values_list("stage", "target", "parked", "process__has_output")
+    for stage, target, parked, has_output in found:
+        if stage == Stage.APPLY:
+            wake("line", readiness.ready_lines_of(pk))
+        if stage != Stage.DONE:
+            wake("request", readiness.ready_requests().filter(pk=pk))
+        if has_output:
+            wake("output", readiness.ready_outputs())
+        if target and (parked or stage in (Stage.DELIVER, Stage.DONE)):
+            first = in_queue().filter(target=target).order_by("turn").values("pk")[:1]
+            wake("request", readiness.ready_requests().filter(pk__in=first))
+
+
+def wake_on_commit(pk: int) -> None:
+    transaction.on_commit(lambda: wake_request(pk), robust=True)

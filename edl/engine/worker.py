@@ -1,0 +1,97 @@
+"""Doing one piece of work: claim it, run it, and record how it failed if it did."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.db import Error, connections
+from django.db.models import F
+from django.db.models.functions import Now
+
+from edl.engine import error_lines, readiness, stages
+from edl.engine.counts import count
+from edl.engine.deliveries import deliver
+from edl.engine.failures import explain, is_outage
+from edl.engine.heartbeat import heartbeat
+from edl.engine.leases import Lease, LeaseLost, claim, in_seconds
+from edl.engine.wakeups import Kind
+from edl.engine.windows import LineRun
+from edl.errors import LoadbayError
+from edl.models import Line, OutputContent
+from edl.states import Move
+
+logger = logging.getLogger("loadbay.engine")
+
+MAX_CRASHES = 5
+_LONGEST_PAUSE, _LONGEST_ASKED_PAUSE = 20, 3600
+
+
+def perform(kind: Kind, pk: int) -> int | None:
+    """Do the work if it is ready and free, and return the id of its Request. Any process may call this."""
+    ready, related, run, fail = _KINDS[kind]
+    work = ready().filter(pk=pk).select_related(*related).first()
+    lease = work and claim(work, status=Move.START.destination)
+    if not lease:
+        return None
+    with heartbeat.keeping(lease), suppress(LeaseLost):
+        try:
+            if work.crashes >= MAX_CRASHES:
+                raise LoadbayError(
+                    f"Its worker died {work.crashes} times in a row, perhaps for lack of memory."
+                )
+            run(lease, work)
+        except KeyboardInterrupt:
+            with suppress(Error):
+                lease.release()
+            raise
+        except Exception as error:
+            drop_broken_connections()
+            message = explain(error)
+            if is_outage(error) and not (kind == "output" and work.pauses >= settings.LOADBAY_OUTPUT_RETRIES):
+                logger.warning("%s pauses: %s", work, message)
+                _pause(lease, work.pauses, message, getattr(error, "retry_after", 0))
+            else:
+                fail(lease, work, message)
+    return pk if kind == "request" else work.request_id
+
+
+def drop_broken_connections() -> None:
+    for connection in connections.all(initialized_only=True):
+        if (
+            connection.connection is not None
+            and not connection.in_atomic_block
+            and not connection.is_usable()
+        ):
+            connection.close()
+
+
+def _pause(lease: Lease, pauses: int, message: str, asked: float) -> None:
+    seconds = max(
+        min(settings.LOADBAY_FIRST_PAUSE_SECONDS * 2 ** min(pauses, 20), _LONGEST_PAUSE),
+        min(asked, _LONGEST_ASKED_PAUSE),
+    )
+    lease.release(due_at=in_seconds(seconds), pauses=F("pauses") + 1, error=message)
+
+
+def _fail_line(lease: Lease, line: Line, message: str) -> None:
+    """The items that were not committed count as rejected, and wait in the Line for a retry."""
+    with lease.transaction():
+        count(line.request_id, rejected=0)
+        lease.release(status=(Move.VOID if line.carries else Move.FAIL).destination, error=message)
+        line.refresh_from_db(fields=["cursor"])
+        count(line.request_id, rejected=line.size - line.cursor)
+        error_lines.carried(line).move(Move.FAIL, error=message, cause=message)  # type: ignore[attr-defined]
+
+
+def _fail_output(lease: Lease, content: OutputContent, message: str) -> None:
+    lease.release(status=Move.FAIL.destination, error=message, executed_at=Now())
+
+
+_OF_REQUEST = ("request__process", "request__organization")
+_KINDS: dict[Kind, tuple[Callable, tuple[str, ...], Callable[[Lease, Any], None], Callable]] = {
+    "request": (readiness.ready_requests, ("process", "organization"), stages.advance, stages.fail),
+    "line": (readiness.ready_lines, _OF_REQUEST, lambda lease, line: LineRun(lease, line).run(), _fail_line),
+    "output": (readiness.ready_outputs, (*_OF_REQUEST, "output"), deliver, _fail_output),
+}

@@ -1,0 +1,1 @@
+"""A Request's input: taking it in, and keeping it."""

@@ -1,0 +1,125 @@
+"""Storage Locations: where a Request's input is kept."""
+
+import os
+import shutil
+import tempfile
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, ClassVar
+
+from django.core.files import File
+from django.core.files.storage import FileSystemStorage, default_storage
+
+from edl.errors import BadInput
+from edl.models import InputChunk
+from edl.registry import Extension, Registry, register
+
+_CHUNK = 4 << 20
+_GONE = "The stored input is gone. With several machines, all of them need the same attachment storage."
+
+
+class StorageLocation(Extension, ABC):
+    #: False has the input, and the Lines' copy of it, removed as soon as they have been processed.
+    keeps: ClassVar[bool] = True
+
+    @abstractmethod
+    def save(self, path: Path) -> str:
+        """Store the file durably, and return a reference of at most 500 characters."""
+
+    @abstractmethod
+    def fetch(self, reference: str, into: IO[bytes]) -> None:
+        """Write what was stored into the open file."""
+
+    @abstractmethod
+    def delete(self, reference: str) -> None:
+        """Remove what was stored, if it is still there."""
+
+    @contextmanager
+    def local(self, reference: str) -> Iterator[Path]:
+        with tempfile.NamedTemporaryFile(prefix="loadbay-") as copy:
+            self.fetch(reference, copy)
+            copy.flush()
+            yield Path(copy.name)
+
+
+storage_locations = Registry(StorageLocation, "storage location")  # type: ignore[type-abstract]
+
+
+@register("database")
+class Database(StorageLocation):
+    label = "Database"
+
+    def save(self, path: Path) -> str:
+        reference = uuid.uuid4().hex
+        with path.open("rb") as file:
+            InputChunk.objects.create(reference=reference, data=file.read(_CHUNK))
+            while chunk := file.read(_CHUNK):
+                InputChunk.objects.create(reference=reference, data=chunk)
+        return reference
+
+    def fetch(self, reference: str, into: IO[bytes]) -> None:
+        if not (chunks := sorted(InputChunk.objects.filter(reference=reference).values_list("pk"))):
+            raise BadInput("The stored input is gone.")
+        for (pk,) in chunks:
+            into.write(InputChunk.objects.get(pk=pk).data)
+
+    def delete(self, reference: str) -> None:
+        InputChunk.objects.filter(reference=reference).delete()
+
+
+@register("not-stored")
+class NotStored(Database):
+    """What was acknowledged must survive a crash, so even this input is held until it has been read."""
+
+    label = "Not Stored"
+    keeps = False
+
+
+@register("attachment")
+class Attachment(StorageLocation):
+    label = "Attachment"
+    FOLDER = "inputs"
+
+    def save(self, path: Path) -> str:
+        with path.open("rb") as file:
+            content = File(file)
+            content.DEFAULT_CHUNK_SIZE = _CHUNK
+            reference = default_storage.save(f"{self.FOLDER}/{uuid.uuid4().hex}", content)
+        if stored := self._on_disk(reference):
+            for written in (stored, stored.parent):
+                _flush(written)
+        return reference
+
+    def fetch(self, reference: str, into: IO[bytes]) -> None:
+        try:
+            with default_storage.open(reference) as file:
+                shutil.copyfileobj(file, into, _CHUNK)
+        except FileNotFoundError as error:
+            raise BadInput(_GONE) from error
+
+    def delete(self, reference: str) -> None:
+        default_storage.delete(reference)
+
+    @contextmanager
+    def local(self, reference: str) -> Iterator[Path]:
+        if (stored := self._on_disk(reference)) and stored.exists():
+            yield stored
+        else:
+            with super().local(reference) as copy:
+                yield copy
+
+    @staticmethod
+    def _on_disk(reference: str) -> Path | None:
+        on_disk = isinstance(default_storage, FileSystemStorage)
+        return Path(default_storage.path(reference)) if on_disk else None
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

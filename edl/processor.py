@@ -1,0 +1,132 @@
+"""The processor: the code behind a Process."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+
+from edl.data.batches import Batch, Item
+from edl.data.cells import to_json
+from edl.data.findings import Findings
+from edl.data.outcomes import Outcome
+from edl.data.shapes import Shape, convention_of
+from edl.data.types import Input
+from edl.errors import Refused
+from edl.registry import Extension, Registry
+from edl.values import Convention
+
+if TYPE_CHECKING:
+    from edl.models import ConfigurationOutput, Line, Request
+
+
+class Processor(Extension):
+    """Write `process_item`, or `process_batch` for a whole window. Everything else is optional.
+
+    Each step of a Request gets a new instance, perhaps on another machine, and a window that rolls
+    back runs again. So keep state in the database and in results, not on `self`.
+    """
+
+    #: The fields that identify an item. With a key, a retry never overwrites what newer items supplied.
+    key: Sequence[str] = ()
+    #: Types by field name. These fields reach `process_item` typed; an item with a bad value does not.
+    fields: Mapping[str, str] = {}
+    #: Whether Lines may run at the same time. Items with the same key still keep their order.
+    parallel = False
+    #: Whether the other items of a window that rolled back may run again. If not, they become Error lines.
+    replay = True
+    #: False for a processor that only serves generated Processes.
+    selectable = True
+    content_type = "application/json"
+
+    def __init__(self, request: "Request", options: Mapping[str, Any] | None = None) -> None:
+        super().__init__(options)
+        self.request = request
+        self.context = request.context
+
+    # At submission, while the Request is not yet saved
+
+    def accept(self, data: Any) -> Any:
+        """Return the data to store, or raise Refused. What is put in `request.pinned` is saved."""
+        return data
+
+    @property
+    def target(self) -> str | None:
+        """Requests with the same target apply in the order of their arrival. None waits for nothing."""
+        return f"process:{self.request.process_id}"
+
+    # While reading
+
+    def load_context(self, source: Input) -> Mapping[str, Any]:
+        """Return what to add to the Request's Context Data."""
+        return {}
+
+    def unwrap(self, source: Input) -> Any:
+        """Return what holds the items: the input, or any data that `add_request` takes.
+
+        A Process without input runs on one empty item, unless this returns others.
+        """
+        return source if self.request.process.has_input else [{}]
+
+    def line_created(self, line: "Line") -> None:
+        """Called in the transaction that stores a batch, before it can run."""
+
+    # In the Request's turn
+
+    def prepare(self) -> None:
+        """Called in a transaction when the turn begins, also that of a retry."""
+
+    def stage(self, batch: Batch) -> Any:
+        """Do the part of a window's work that needs no transaction. `process_batch` gets what it returns."""
+        return batch
+
+    def process_item(self, item: Item) -> Any:
+        """Handle one item. Raise Reject to refuse it. Return a Fate to count it so, or else its result."""
+        raise NotImplementedError(f"{type(self).__name__} needs a process_item or a process_batch method.")
+
+    def process_batch(self, batch: Any) -> Outcome | None:
+        """Handle a window at once. If this raises, the window is halved until the bad items are found."""
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Called in a transaction when every Line has finished, before the turn ends."""
+
+    # Outputs and the response
+
+    def write_output(self, output: "ConfigurationOutput", results: list[Any]) -> str:
+        """Return what an output sends for one Line. Without any results, it gets the accepted items."""
+        return to_json(results)
+
+    def handle_reply(self, output: "ConfigurationOutput", reply: str | None) -> None:
+        """Called in the transaction that records an output's success."""
+
+    def respond(self, results: Iterator[Any]) -> Any:
+        """Return the Request's response, as text or a JSON value, from the results of all its items."""
+        return (list(results) or None) if self.request.process.synchronous else None
+
+    # For the engine, and for processors that work on columns
+
+    @cached_property
+    def shape(self) -> Shape:
+        return self.shape_of(Findings(**self.request.reading))
+
+    def shape_of(self, findings: Findings) -> Shape:
+        return Shape(findings, self.fields, self.key, self.convention)
+
+    @property
+    def convention(self) -> Convention:
+        return convention_of(self.request.format_options, settings.TIME_ZONE)
+
+
+processors = Registry(Processor, "processor")
+
+
+def processor_for(request: "Request") -> Processor:
+    """The processor of a Request, with the options that its client has configured."""
+    process, client = request.process, request.organization.client_id
+    # Kept on the instance, which lives for one step of the work.
+    if "configuration" not in request.__dict__:
+        request.__dict__["configuration"] = process.configurations.filter(client=client).first()
+    if (configuration := request.__dict__["configuration"]) is None:
+        raise Refused(f'The Process "{process.key}" is not configured for this client.')
+    return processors[process.processor](request, process.options | configuration.options)

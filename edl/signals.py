@@ -1,0 +1,8 @@
+"""How higher apps hear of the engine's work."""
+
+from django.dispatch import Signal
+
+#: Sent with `request`, inside the transaction that ends it in Success, Error or Voided.
+request_ended = Signal()
+#: Sent on every sweep, perhaps by several processes at once. A receiver must be quick.
+swept = Signal()

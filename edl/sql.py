@@ -1,0 +1,133 @@
+"""Moving frames into and out of SQL tables in bulk. Here, PostgreSQL and SQLite differ.
+
+A frame's columns carry their SQL names. `types` gives the SQL type of each.
+"""
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+from django.db.backends.base.base import BaseDatabaseWrapper as Connection
+
+
+def quote(name: str) -> str:
+    """An identifier, for a statement that takes parameters."""
+    return '"' + name.replace('"', '""').replace("%", "%%") + '"'
+
+
+def table_name(name: str) -> str:
+    """A table's identifier. A dot sets its schema apart."""
+    return ".".join(map(quote, name.split(".", 1)))
+
+
+def insert(connection: Connection, table: str, frame: pl.DataFrame) -> None:
+    if frame.is_empty():
+        return
+    into = f"{table_name(table)} ({', '.join(map(quote, frame.columns))})"
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            marks = ", ".join(["%s"] * frame.width)
+            cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", _sqlite_rows(frame))
+            return
+        text = io.BytesIO()
+        # Alone on a line, an unquoted `\.` would end the data.
+        frame.write_csv(text, include_header=False, quote_style="non_numeric" if frame.width == 1 else None)
+        statement = f"COPY {into} FROM STDIN (FORMAT csv)" % ()
+        with connection.wrap_database_errors, cursor.cursor.copy(statement) as copy:
+            copy.write(text.getbuffer())
+
+
+def update(
+    connection: Connection, table: str, frame: pl.DataFrame, types: Mapping[str, str], key: Sequence[str]
+) -> None:
+    """Set the frame's other columns in the rows that have its keys."""
+    changed = [name for name in frame.columns if name not in key]
+    if frame.is_empty() or not changed:
+        return
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            sets = ", ".join(f"{quote(name)} = %s" for name in changed)
+            where = " AND ".join(f"{quote(name)} = %s" for name in key)
+            rows = _sqlite_rows(pl.DataFrame([frame.get_column(name) for name in (*changed, *key)]))
+            cursor.executemany(f"UPDATE {table_name(table)} SET {sets} WHERE {where}", rows)
+            return
+        given = Rows(connection, frame, types)
+        sets = ", ".join(f"{quote(name)} = {given[name]}" for name in changed)
+        statement = f"UPDATE {table_name(table)} t SET {sets} FROM {given.source} WHERE {given.match(key)}"
+        cursor.execute(statement, given.parameters)
+
+
+def delete(connection: Connection, table: str, keys: pl.DataFrame, types: Mapping[str, str]) -> None:
+    if keys.is_empty():
+        return
+    given = Rows(connection, keys, types)
+    columns, wanted = ", ".join(map(quote, keys.columns)), ", ".join(given[name] for name in keys.columns)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"DELETE FROM {table_name(table)} WHERE ({columns}) IN (SELECT {wanted} FROM {given.source})",
+            given.parameters,
+        )
+
+
+def select(
+    connection: Connection, columns: Mapping[str, str], rest: str, parameters: Sequence[Any] = ()
+) -> pl.DataFrame:
+    """Run `SELECT columns rest`. Each expression comes back as text, under its name."""
+    sqlite = connection.vendor == "sqlite"
+    # SQLite's own text for a float has only 15 digits.
+    wanted = ", ".join(expression if sqlite else f"({expression})::text" for expression in columns.values())
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {wanted} {rest}", parameters)
+        rows = cursor.fetchall()
+    found: Iterable[Sequence] = zip(*rows, strict=True) if rows else [()] * len(columns)
+    return pl.DataFrame([_as_text(name, cells) for name, cells in zip(columns, found, strict=True)])
+
+
+class Rows:
+    """A frame as the row source `s` of a statement, in one parameter. `number` counts its rows from 0."""
+
+    def __init__(self, connection: Connection, frame: pl.DataFrame, types: Mapping[str, str]) -> None:
+        aliases = {name: f"c{number}" for number, name in enumerate(frame.columns)}
+        if connection.vendor == "sqlite":
+            frame = _sqlite_values(frame)
+            self.source, self.number = "json_each(%s) s", "s.key"
+            self._columns = {name: f"json_extract(s.value, '$.{alias}')" for name, alias in aliases.items()}
+        else:
+            # The planner takes this for 100 rows, and so finds each by index, whatever the statistics say.
+            declared = ", ".join(f"{alias} text" for alias in aliases.values())
+            source = f"ROWS FROM (json_to_recordset(%s::json) AS ({declared})) WITH ORDINALITY s"
+            self.source, self.number = source, "s.ordinality - 1"
+            self._columns = {name: f"s.{alias}::{types[name]}" for name, alias in aliases.items()}
+        self.parameters = [pl.DataFrame({aliases[column.name]: column for column in frame}).write_json()]
+
+    def __getitem__(self, name: str) -> str:
+        return self._columns[name]
+
+    def match(self, key: Iterable[str]) -> str:
+        """The condition that a row of the table `t` has this row's key."""
+        return " AND ".join(f"t.{quote(name)} = {self[name]}" for name in key)
+
+
+def _as_text(name: str, cells: Sequence[Any]) -> pl.Series:
+    try:
+        return pl.Series(name, cells, dtype=pl.String)
+    except TypeError:
+        return pl.Series(name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _sqlite_values(frame: pl.DataFrame) -> pl.DataFrame:
+    """Dates and times as Django writes them on SQLite, so that its queries compare them rightly."""
+
+    def stored(column: pl.Series) -> pl.Series:
+        if column.dtype == pl.Datetime:
+            return column.dt.replace_time_zone(None).cast(pl.String).str.strip_suffix(".000000")
+        if column.dtype == pl.Boolean:
+            return column.cast(pl.Int8)
+        return column.cast(pl.String) if column.dtype == pl.Date else column
+
+    return pl.DataFrame([stored(column) for column in frame])
+
+
+def _sqlite_rows(frame: pl.DataFrame) -> Iterable[tuple]:
+    return zip(*(column.to_list() for column in _sqlite_values(frame)), strict=True)

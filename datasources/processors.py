@@ -2,3 +2,5 @@
 
 import datasources.formats.csv
 import datasources.storages
+import datasources.datasets.loading
+import datasources.formats.csv  # noqa: F401

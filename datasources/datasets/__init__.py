@@ -1,0 +1,1 @@
+"""Datasets: real, typed SQL tables that data lands in with no code written."""

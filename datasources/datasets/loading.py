@@ -1,0 +1,54 @@
+"""The `load-dataset` processor."""
+
+import itertools
+from functools import cached_property
+
+from django import forms
+
+from datasources.datasets.schema import fit_dataset
+from datasources.datasets.table import DatasetTable
+from datasources.loader.processor import LoadOptions, TableProcessor
+from datasources.models import Dataset
+from edl.models import Process
+from edl.registry import register
+
+
+class LoadDatasetOptions(LoadOptions):
+    dataset = forms.CharField(help_text="The search key of the dataset to load into.")
+
+    field_order = ["dataset"]
+
+
+@register("load-dataset")
+class LoadDataset(TableProcessor):
+    label = "Load a dataset"
+    Options = LoadDatasetOptions
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return Dataset.objects.named(self.options["dataset"], self.request.organization)
+
+    @property
+    def target(self) -> str:
+        return self.dataset.target
+
+    def open_table(self) -> DatasetTable:
+        return DatasetTable(self.dataset, self.request.pk)
+
+    def prepare(self) -> None:
+        fit_dataset(self.dataset, self.shape)
+
+
+def process_of(dataset: Dataset) -> Process:
+    """The Process that plainly loads this dataset, made on first use. One with other rules is passed over."""
+    options, stem = {"dataset": dataset.key}, f"load-{dataset.key}"[:115]
+    plain = LoadDataset.Options.load(options)
+    for key in itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2))):
+        rivals = Process.objects.filter(key=key, client=dataset.client_id) | Process.objects.filter(
+            key=key, client=None, configurations__client=dataset.client_id
+        )
+        if (process := rivals.first()) is None:
+            return Process.objects.generate(key, dataset.organization, "load-dataset", options=options)
+        if process.processor == "load-dataset" and LoadDataset.Options.load(process.options) == plain:
+            return process
+    raise AssertionError("unreachable")

@@ -1,0 +1,166 @@
+"""Making and changing datasets. Each function changes the models and the SQL table together."""
+
+from collections.abc import Mapping, Sequence
+
+from django.core.exceptions import ValidationError
+from django.db import connection, transaction
+
+from datasources.datasets import ddl
+from datasources.datasets.records import has_records
+from datasources.datasets.retyping import retype
+from datasources.models import Change, Dataset, Field
+from edl import values
+from edl.data.cells import Kind
+from edl.data.names import folded, quoted
+from edl.data.shapes import Shape
+from edl.errors import Refused
+from edl.models import Organization, Request
+from edl.models.keys import validate_key
+from edl.models.tenants import DEFAULT
+from edl.states import IN_QUEUE, Stage
+from edl.values import FieldType
+
+MAX_FIELDS, MAX_KEY_FIELDS, MAX_NAME_BYTES = 5000, 16, 2000
+
+
+@transaction.atomic
+def define_dataset(
+    organization: Organization, key: str, key_fields: Sequence[str], fields: Mapping[str, str] | None = None
+) -> Dataset:
+    """Make the dataset if it is new, and declare these fields' types. No stored value is lost or rounded."""
+    types = {name: _field_type(name, type) for name, type in (fields or {}).items()}
+    spelt = {folded(name): name for name in types}
+    key_fields = [name if name in types else spelt.get(folded(name), name) for name in key_fields]
+    if not 1 <= len(set(key_fields)) == len(key_fields) <= MAX_KEY_FIELDS or not all(key_fields):
+        raise Refused(f"A dataset's key is 1 to {MAX_KEY_FIELDS} different fields.")
+    try:
+        validate_key(key)
+        Dataset._meta.get_field("key").run_validators(key)
+    except ValidationError as error:
+        raise Refused(f'"{key}" cannot be the key of a dataset. {error.messages[0]}') from error
+    defaults = {"organization": organization, "key_fields": key_fields}
+    dataset = _locked(
+        Dataset.objects.get_or_create(client=organization.client, key=key, defaults=defaults)[0]
+    )
+    if dataset.organization_id != organization.pk:
+        raise Refused(f'The dataset "{key}" belongs to another organization.')
+    if list(map(folded, key_fields)) != list(map(folded, dataset.key_fields)):
+        _clear_table(dataset, f"its key is {quoted(dataset.key_fields)} and cannot change")
+        dataset.key_fields = key_fields
+        dataset.save(update_fields=["key_fields"])
+    known = {field.name: field for field in dataset.fields.all()}
+    unnamed = {folded(name): name for name in (*dataset.key_fields, *known) if name not in types}
+    new = []
+    for name, type in types.items():
+        name = name if name in known else unnamed.get(folded(name), name)
+        if name in known:
+            _change_type(dataset, known[name], type, Field.Typed.DECLARED)
+        else:
+            new.append(Field(name=name, type=type))
+    _add_fields(dataset, new)
+    return dataset
+
+
+def fit_dataset(dataset: Dataset, shape: Shape) -> None:
+    """Make room for an input: add its new fields, and widen those whose type nobody declared."""
+    known = {field.name: field for field in dataset.fields.all()}
+    if dataset.table and all(name in known and not _wider(known[name], shape) for name in shape.spellings):
+        return
+    dataset, new = _locked(dataset), []
+    known = {field.name: field for field in dataset.fields.all()}
+    for name in shape.spellings:
+        if name not in known:
+            typed = Field.Typed.INFERRED if shape.kinds(name) else Field.Typed.OPEN
+            new.append(Field(name=name, type=shape.type(name), typed=typed))
+        elif wider := _wider(known[name], shape):
+            _change_type(dataset, known[name], wider, Field.Typed.INFERRED)
+    _add_fields(dataset, new)
+
+
+@transaction.atomic
+def drop_dataset(dataset: Dataset) -> None:
+    """Delete the dataset, with its records and their history."""
+    dataset = _locked(dataset)
+    _require_idle(dataset, IN_QUEUE)
+    if dataset.table:
+        ddl.drop_table(dataset.table)
+    Change.objects.filter(dataset=dataset).delete()
+    dataset.delete()
+
+
+def _locked(dataset: Dataset) -> Dataset:
+    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+    return dataset
+
+
+def _field_type(name: str, type: str) -> FieldType:
+    if type not in list(FieldType):
+        raise Refused(f'{name}: there is no type "{type}". The types are: {", ".join(FieldType)}.')
+    return FieldType(type)
+
+
+def _wider(field: Field, shape: Shape) -> FieldType | None:
+    kinds = shape.kinds(field.name)
+    if field.typed == Field.Typed.OPEN and kinds:
+        return values.type_of(kinds)
+    whole_so_far = field.typed == Field.Typed.INFERRED and field.type == FieldType.INTEGER
+    return (
+        FieldType.DECIMAL if whole_so_far and Kind.DECIMAL in kinds and field.name not in shape.key else None
+    )
+
+
+def _change_type(dataset: Dataset, field: Field, type: FieldType, typed: str) -> None:
+    if field.type != type and field.name in dataset.key_fields:
+        _clear_table(dataset, f'the type of its key field "{field.name}" cannot change')
+    elif field.type != type and dataset.table:
+        _require_idle(dataset, [Stage.APPLY])
+        retype(dataset, field, type)
+    Field.objects.filter(pk=field.pk).update(type=type, typed=typed)
+
+
+def _clear_table(dataset: Dataset, otherwise: str) -> None:
+    """Drop a table that is empty, so that it is made anew."""
+    _require_idle(dataset, [Stage.APPLY])
+    if has_records(dataset):
+        raise Refused(f'The dataset "{dataset.key}" has records, so {otherwise}. Load into a new dataset.')
+    if dataset.table:
+        ddl.drop_table(dataset.table)
+        dataset.table = ""
+        dataset.save(update_fields=["table"])
+
+
+def _require_idle(dataset: Dataset, stages: Sequence[Stage]) -> None:
+    if busy := Request.objects.filter(target__name=dataset.target, stage__in=stages).first():
+        raise Refused(f'{busy} is loading into the dataset "{dataset.key}". Try again when it has ended.')
+
+
+def _add_fields(dataset: Dataset, new: list[Field]) -> None:
+    existing = list(dataset.fields.all())
+    if len(existing) + len(new) > MAX_FIELDS:
+        raise Refused(f'The dataset "{dataset.key}" would have more than {MAX_FIELDS:,} fields.')
+    taken = {field.column for field in existing if field.column}
+    for field in new:
+        if "\0" in field.name or len(field.name.encode()) > MAX_NAME_BYTES:
+            raise Refused(f"{quoted([field.name])} cannot name a field: it is too long, or holds a NUL.")
+        field.dataset = dataset
+        if len(taken) < ddl.MAX_COLUMNS or field.name in dataset.key_fields:
+            field.column = ddl.sql_name(field.name, {*taken, *ddl.SYSTEM_COLUMNS})
+            taken.add(field.column)
+            if dataset.table:
+                ddl.add_column(dataset.table, field)
+    fields = {field.name: field for field in (*existing, *Field.objects.bulk_create(new))}
+    if not dataset.table and all(name in fields for name in dataset.key_fields):
+        _create_table(dataset, fields)
+
+
+def _create_table(dataset: Dataset, fields: Mapping[str, Field]) -> None:
+    key = [fields[name] for name in dataset.key_fields]
+    for field in key:
+        if field.type in (FieldType.JSON, FieldType.FLOAT) or not field.column:
+            raise Refused(
+                f'"{field.name}" cannot be a key field: it holds {field.type} values. Choose another.'
+            )
+    owner = "" if dataset.client.key == DEFAULT else dataset.client.key
+    dataset.table = ddl.sql_name(f"data {owner} {dataset.key}", connection.introspection.table_names())
+    ddl.create_table(dataset.table, list(fields.values()), key)
+    dataset.save(update_fields=["table"])

@@ -1,0 +1,1 @@
+"""The one table loader, behind datasets, Django models and existing tables."""

@@ -1,0 +1,171 @@
+"""Loading a window of items into a table, with the result of applying them one by one."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from zlib import crc32
+
+import polars as pl
+from django.db import IntegrityError, transaction
+
+from datasources.loader import merging
+from datasources.loader.comparing import differs
+from datasources.loader.records import Records, Stored
+from datasources.loader.tables import Table
+from edl import values
+from edl.data.batches import Batch
+from edl.data.cells import to_json
+from edl.data.outcomes import Fate, Outcome
+from edl.data.shapes import Shape
+
+
+@dataclass(frozen=True)
+class Rules:
+    create: bool = True
+    update: bool = True
+    empty_keeps: bool = False
+
+
+@dataclass(frozen=True)
+class Staged:
+    """What is left of a window once the rejected and the evidently unchanged items are out."""
+
+    records: Records
+    outcome: Outcome
+
+
+class Loader:
+    def __init__(self, table: Table, shape: Shape, rules: Rules, request: int) -> None:
+        self.table, self.shape, self.rules, self.request = table, shape, rules, request
+
+    def stage(self, batch: Batch) -> Staged:
+        """Read and check the items, whose keys must be good. This needs no transaction."""
+        outcome, shape = Outcome(), self.shape
+        keys = shape.keys(batch)
+        repeats = shape.findings.duplicates > 0 and keys.n_unique() < len(keys)
+        digests = self._digests(batch)
+        same = self.table.compare(self._key_values(batch), digests)
+        expected = keys.is_not_null() if same is None or not self.rules.create else same.is_not_null()
+        if same is not None and self.rules.update:
+            same = same.fill_null(False) & ~batch.deletes
+            same = same & keys.is_unique() if repeats else same
+            outcome.mark(Fate.UNCHANGED, batch.positions.filter(same))
+            if same.any():
+                batch = batch.filter(~same)
+                keys, digests, expected = (column.filter(~same) for column in (keys, digests, expected))
+        records = Records(
+            keys, batch.positions, batch.deletes, *self._parse(batch, outcome), digests, expected
+        )
+        records = self.table.check(records, outcome)
+        records = records.filter(outcome.accepts(records.positions))
+        if not self.rules.update:
+            outcome.mark(Fate.SKIPPED, records.positions.filter(records.deletes))
+            records = records.filter(~records.deletes)
+        if repeats:
+            records = (merging.merge if self.rules.update else merging.keep_first)(records, outcome)
+        # In key order, the index is walked rather than searched.
+        return Staged(records.take(records.keys.arg_sort()), outcome)
+
+    def apply(self, staged: Staged) -> Outcome:
+        """Write, inside a transaction."""
+        records, outcome = staged.records, staged.outcome
+        if records.deletes.any():
+            self._delete(records.filter(records.deletes), outcome)
+            records = records.filter(~records.deletes)
+        try:
+            guessing: AbstractContextManager = (
+                nullcontext() if records.expected.all() else transaction.atomic(self.table.alias)
+            )
+            with guessing:
+                marks = self._upsert(records)
+        except IntegrityError:
+            if records.expected.all():
+                raise
+            marks = self._upsert(replace(records, expected=records.keys.is_not_null()))
+        for fate, positions in marks:
+            outcome.mark(fate, positions)
+        return outcome
+
+    def _key_values(self, batch: Batch) -> dict[str, pl.Series]:
+        """A decimal key is stored without trailing zeros, since SQLite compares it as text."""
+        typed = {field: self.shape.parse(batch, field) for field in self.shape.key}
+        return {
+            field: values.normalised(part, self.shape.type(field)) if part.dtype == pl.String else part
+            for field, part in typed.items()
+        }
+
+    def _parse(self, batch: Batch, outcome: Outcome) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
+        columns, has = self._key_values(batch), {}
+        others = [field for field in batch.fields if field not in columns and field in self.table.columns]
+        if batch.deletes.any():
+            batch = batch.without(dict.fromkeys(others, batch.deletes))
+        for field in others:
+            columns[field] = self.shape.parse(batch, field, outcome)
+            if self.rules.empty_keeps or batch.kinds(field) is not None:
+                present = columns[field].is_not_null() if self.rules.empty_keeps else batch.has(field)
+                if not present.all():
+                    has[field] = present
+        return columns, has
+
+    def _digests(self, batch: Batch) -> pl.Series:
+        """A hash of each item's cells and of all that decides their meaning.
+
+        A row keeps the digest of the item last applied to it until anything else changes it. The same
+        item would then change nothing, and need not even be parsed.
+        """
+        fields = sorted(field for field in batch.fields if field in self.table.columns)
+        meaning = [
+            [field, repr(self.table.columns[field]), self.shape.convention(field).as_dict()]
+            for field in fields
+        ]
+        seed = crc32(to_json([pl.__version__, self.rules.empty_keeps, meaning]).encode())
+        cells = [part for field in fields for part in (batch.text(field), batch.kinds(field))]
+        frame = pl.DataFrame({str(number): part for number, part in enumerate(cells) if part is not None})
+        return frame.hash_rows(seed ^ crc32(" ".join(frame.columns).encode()) << 32).reinterpret(signed=True)
+
+    def _delete(self, records: Records, outcome: Outcome) -> None:
+        found, stored = self.table.fetch(records, self.table.columns)
+        gone = records.take(found)
+        self.table.delete(gone, stored)
+        outcome.mark(Fate.DELETED, gone.positions)
+        outcome.mark(Fate.UNCHANGED, records.positions)
+
+    def _upsert(self, records: Records) -> list[tuple[Fate, pl.Series]]:
+        marks, new = [], records
+        if records.expected.any():
+            sought = records.expected.arg_true()
+            fields = self.table.fields_to_fetch(
+                field for field in records.values if field not in self.table.key
+            )
+            found, stored = self.table.fetch(records.filter(records.expected), fields)
+            if len(found):
+                found = sought.gather(found)
+                existing = records.take(found)
+                new = records.filter(records.keys.is_not_null().scatter(found, False))
+                marks += (
+                    self._update(existing, stored)
+                    if self.rules.update
+                    else [(Fate.SKIPPED, existing.positions)]
+                )
+        if len(new) and self.rules.create:
+            self.table.insert(new)
+        return [*marks, (Fate.CREATED if self.rules.create else Fate.SKIPPED, new.positions)]
+
+    def _update(self, records: Records, stored: Stored) -> list[tuple[Fate, pl.Series]]:
+        changed, any_changed = {}, records.keys.is_null()
+        for field, new in records.values.items():
+            if field not in self.table.key:
+                mask = differs(new, stored.values[field], self.table.columns[field].type)
+                mask = mask & records.has[field] if field in records.has else mask
+                if mask.any():
+                    changed[field], any_changed = mask, any_changed | mask
+        if not any_changed.all():
+            self.table.unchanged(records.filter(~any_changed), stored.filter(~any_changed))
+        if changed:
+            masks = {field: mask.filter(any_changed) for field, mask in changed.items()}
+            self.table.update(records.filter(any_changed), stored.filter(any_changed), masks)
+        marks = [(Fate.UPDATED, records.positions.filter(any_changed)), (Fate.UNCHANGED, records.positions)]
+        if self.shape.findings.duplicates and "_request" in stored.marks.columns:
+            # An earlier window of this Request wrote the row, and is counted for the record.
+            own = (stored.marks["_request"] == self.request) & (stored.marks["_position"] < records.positions)
+            marks.insert(0, (Fate.MERGED, records.positions.filter(own)))
+        return marks

@@ -1,0 +1,67 @@
+"""What the processors on the table loader share."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from django import forms
+
+from datasources.loader.loader import Loader, Rules, Staged
+from datasources.loader.tables import Table
+from edl.data.batches import Batch
+from edl.data.outcomes import Outcome
+from edl.options import OptionsForm
+from edl.processor import Processor
+
+
+class LoadOptions(OptionsForm):
+    mode = forms.ChoiceField(
+        choices=[
+            ("upsert", "Create and update"),
+            ("update-only", "Only update"),
+            ("create-only", "Only create"),
+        ],
+        initial="upsert",
+        required=False,
+        help_text="Items that the mode rules out are counted as skipped.",
+    )
+    empty_keeps_value = forms.BooleanField(
+        required=False,
+        initial=False,
+        help_text="An empty cell leaves the stored value, instead of clearing it.",
+    )
+
+
+def rules_of(options: Mapping[str, Any]) -> Rules:
+    mode = options["mode"]
+    return Rules(mode != "update-only", mode != "create-only", bool(options["empty_keeps_value"]))
+
+
+class TableProcessor(Processor):
+    Options: type[OptionsForm] = LoadOptions  # type: ignore[misc]
+    parallel = True
+
+    def open_table(self) -> Table:
+        raise NotImplementedError
+
+    @cached_property
+    def table(self) -> Table:
+        return self.open_table()
+
+    @property
+    def key(self) -> Sequence[str]:  # type: ignore[override]
+        return self.table.key
+
+    @property
+    def fields(self) -> Mapping[str, str]:  # type: ignore[override]
+        return {field: column.type for field, column in self.table.columns.items()}
+
+    @cached_property
+    def loader(self) -> Loader:
+        return Loader(self.table, self.shape, rules_of(self.options), self.request.pk)
+
+    def stage(self, batch: Batch) -> Staged:
+        return self.loader.stage(batch)
+
+    def process_batch(self, batch: Staged) -> Outcome:
+        return self.loader.apply(batch)

@@ -1,0 +1,50 @@
+"""Typed items, by column, on their way into a table."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Records:
+    keys: pl.Series
+    positions: pl.Series
+    deletes: pl.Series
+    #: By field, the key's included.
+    values: dict[str, pl.Series]
+    #: Which records have a field. It lists only the fields that some lack.
+    has: dict[str, pl.Series]
+    digests: pl.Series
+    #: False for a record that the table is thought to lack.
+    expected: pl.Series
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def filter(self, mask: pl.Series) -> Self:
+        return self if mask.all() else self.take(mask.arg_true())
+
+    def take(self, indexes: pl.Series) -> Self:
+        def taken(part: Any) -> Any:
+            if isinstance(part, dict):
+                return {field: column.gather(indexes) for field, column in part.items()}
+            return part.gather(indexes)
+
+        return type(self)(*(taken(getattr(self, part.name)) for part in fields(self)))
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The rows that a table has for some records, in those records' order."""
+
+    values: dict[str, pl.Series]
+    #: Any bookkeeping that the table wants back when the rows are changed.
+    marks: pl.DataFrame
+
+    def filter(self, mask: pl.Series) -> "Stored":
+        if mask.all():
+            return self
+        return Stored(
+            {field: column.filter(mask) for field, column in self.values.items()}, self.marks.filter(mask)
+        )

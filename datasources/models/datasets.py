@@ -1,0 +1,59 @@
+"""A dataset is a real SQL table. These models describe it; `datasets.schema` keeps the two in step."""
+
+from django.db import models
+from django.db.models import Q
+
+from edl.errors import NotFound
+from edl.models import Organization, Owned
+from edl.values.types import FieldType
+
+
+class DatasetManager(models.Manager["Dataset"]):
+    def named(self, key: str, organization: Organization) -> "Dataset":
+        if dataset := self.filter(organization=organization, key=key).first():
+            return dataset
+        raise NotFound(f'There is no dataset "{key}".')
+
+
+class Dataset(Owned):
+    key_fields = models.JSONField(help_text="The fields that together identify a record.")
+    #: Empty until the key fields' types are known, which may be only at the first load.
+    table = models.CharField("SQL table", max_length=63, blank=True, editable=False)
+
+    objects = DatasetManager()
+
+    class Meta(Owned.Meta):
+        constraints = [
+            *Owned.Meta.constraints,
+            models.UniqueConstraint(fields=["table"], condition=~Q(table=""), name="dataset_table_unique"),
+        ]
+
+    @property
+    def target(self) -> str:
+        """The queue of every Request that writes to this dataset."""
+        return f"dataset:{self.pk}"
+
+
+class Field(models.Model):
+    class Typed(models.TextChoices):
+        DECLARED = "declared", "Declared"
+        INFERRED = "inferred", "By its values"
+        OPEN = "open", "No value yet"
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="fields", db_index=False)
+    name = models.TextField(help_text="The header, as it was typed.")
+    type = models.CharField(
+        max_length=10, choices=[(type.value, type.value) for type in FieldType], help_text="What it holds."
+    )
+    typed = models.CharField(
+        "type from", max_length=10, choices=Typed, default=Typed.DECLARED, editable=False
+    )
+    #: Empty for a field past the most columns that a table takes. Those share the JSON column `_more`.
+    column = models.CharField("SQL column", max_length=63, blank=True, editable=False)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["dataset", "name"], name="field_name_unique")]
+
+    def __str__(self) -> str:
+        return self.name

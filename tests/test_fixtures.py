@@ -7,6 +7,8 @@ from django.contrib.auth.models import User
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
+from django.http import HttpResponse
+from django.urls import path
 from redis import Redis as RedisClient
 
 
@@ -54,3 +56,15 @@ def test_a_script_error_in_a_page_is_noticed(page, page_faults, sqlite):
 
     assert "broken" in page_faults.pop()
     assert User.objects.count() == 0
+
+
+def test_the_live_server_answers_from_the_tests_database(database, live_server, page, settings):
+    settings.ROOT_URLCONF = __name__
+    User.objects.create(username=database.vendor)
+
+    page.goto(live_server.url)
+
+    assert page.inner_text("body") == database.vendor
+
+
+urlpatterns = [path("", lambda request: HttpResponse(User.objects.get().username))]

@@ -3,6 +3,7 @@
 import re
 import ssl
 from ipaddress import ip_address
+from typing import ClassVar
 
 from django import forms
 
@@ -58,7 +59,7 @@ def timeout_field() -> forms.Field:
 class LoginOptions(OptionsForm):
     """An account on a file server."""
 
-    harmless = ("root", "timeout")
+    harmless: ClassVar[tuple[str, ...]] = ("root", "timeout")
 
     host = forms.CharField(validators=[validate_host], help_text="Such as files.example.com.")
     port = port_field(21)

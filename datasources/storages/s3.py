@@ -101,6 +101,7 @@ class S3(ObjectStore):
         )
         self.client = resources.enter_context(closing(client))
         self.transfer = TransferConfig(max_concurrency=4, preferred_transfer_client="classic")
+        self.transfer.max_in_memory_upload_chunks = 4
 
     def explain(self, error: Exception, path: str) -> LoadbayError | None:
         from botocore import exceptions

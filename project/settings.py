@@ -86,6 +86,13 @@ LOADBAY_HTTP_ALLOWED_NETWORKS = env.list("LOADBAY_HTTP_ALLOWED_NETWORKS", defaul
 LOADBAY_HTTP_BLOCKED_NETWORKS = env.list("LOADBAY_HTTP_BLOCKED_NETWORKS", default=[])
 LOADBAY_OUTPUT_ROOT = Path(env.str("LOADBAY_OUTPUT_ROOT", str(LOADBAY_HOME / "outputs"))).resolve()
 
+# Inputs. A limit that is not set has its default in edl.data.limits.
+
+LOADBAY_MAX_FIELDS = env.int("LOADBAY_MAX_FIELDS", None)
+LOADBAY_MAX_DEPTH = env.int("LOADBAY_MAX_DEPTH", None)
+LOADBAY_MAX_ITEM_MB = env.int("LOADBAY_MAX_ITEM_MB", None)
+LOADBAY_MAX_EXPANSION = env.int("LOADBAY_MAX_EXPANSION", None)
+
 # Attachments
 
 STORAGES = {

@@ -31,32 +31,37 @@ class CellParser:
         self.spares = list(_SPARES)
 
     def frames(self, data: bytes) -> Iterator[pl.DataFrame]:
-        frame = self.fast(data)
-        return self.general(data) if frame is None else iter([frame])
+        # Short rows are padded, so a block's size does not bound its frame's.
+        too_many = count_byte(data, b"\n") * (self.width + self.spares[0]) > limits.BATCH_CELLS
+        if too_many and (middle := _row_end(data, len(data) // 2)) < len(data):
+            yield from self.frames(data[:middle])
+            yield from self.frames(data[middle:])
+        elif (frame := self.fast(data, self.spares[0])) is not None:
+            yield frame
+        elif len(self.spares) > 1:
+            del self.spares[0]
+            yield from self.frames(data)
+        else:
+            yield from self.general(data)
 
-    def fast(self, data: bytes) -> pl.DataFrame | None:
-        lines = count_byte(data, b"\n")
-        for spare in tuple(self.spares):
-            names = [str(number) for number in range(self.width + spare)]
-            if lines * len(names) > 4 * limits.BATCH_CELLS:
-                return None
-            try:
-                # Our own first line keeps polars from skipping empty rows or looking for magic numbers.
-                frame = pl.read_csv(
-                    self.separator.join(names).encode() + b"\n" + data,
-                    separator=self.separator,
-                    schema=dict.fromkeys(names, pl.String),
-                    null_values="",
-                    truncate_ragged_lines=False,
-                )
-            except pl.exceptions.PolarsError:
-                self.spares = self.spares[1:] or self.spares
-                continue
-            beyond = [pl.col(name) for name in names[self.width :] if frame[name].null_count() < len(frame)]
-            filled = [pl.when(cell.str.strip_chars() != "").then(cell) for cell in beyond]
-            surplus = pl.coalesce(*filled, pl.lit(None, pl.String)).alias(SURPLUS)
-            return frame.with_columns(surplus).drop(names[self.width :])
-        return None
+    def fast(self, data: bytes, spare: int) -> pl.DataFrame | None:
+        """None if a row has more surplus cells than there are spare columns."""
+        names = [str(number) for number in range(self.width + spare)]
+        try:
+            # Our own first line keeps polars from skipping empty rows or looking for magic numbers.
+            frame = pl.read_csv(
+                self.separator.join(names).encode() + b"\n" + data,
+                separator=self.separator,
+                schema=dict.fromkeys(names, pl.String),
+                null_values="",
+                truncate_ragged_lines=False,
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        beyond = [pl.col(name) for name in names[self.width :] if frame[name].null_count() < len(frame)]
+        filled = [pl.when(cell.str.strip_chars() != "").then(cell) for cell in beyond]
+        surplus = pl.coalesce(*filled, pl.lit(None, pl.String)).alias(SURPLUS)
+        return frame.with_columns(surplus).drop(names[self.width :])
 
     def general(self, data: bytes) -> Iterator[pl.DataFrame]:
         rows = rows_of(data, self.separator)
@@ -68,3 +73,15 @@ class CellParser:
     def _fitted(self, row: list[str]) -> list[str]:
         surplus = next(filter(str.strip, row[self.width :]), "")
         return [*row[: self.width], *[""] * (self.width - len(row)), surplus]
+
+
+def _row_end(data: bytes, at: int) -> int:
+    """The end of the row before the one that `at` is in or, if that is the first, the end of that row."""
+    for step, limit in ((-1, 0), (1, len(data))):
+        end, quotes = at, data.count(b'"', 0, at)
+        while end != limit:
+            line = data.rfind(b"\n", 0, end - 1) + 1 if step < 0 else data.index(b"\n", end) + 1
+            quotes, end = quotes + data.count(b'"', min(line, end), max(line, end)), line
+            if end and quotes % 2 == 0:
+                return end
+    return len(data)

@@ -50,6 +50,7 @@ def find_header(rows: Sequence[Row], reading: Reading, header_row: int | None = 
         raise BadInput(f"Row {header_row} is set as the header, but it is empty. Check the header row.")
     if header_row == 0 or not any(map(any, texts)):
         width = max(map(_extent if header_row is None else len, texts), default=0)
+        limits.FIELDS.check(width)
         header = Header(0, 0, column_names([""] * width))
     else:
         number = header_row or (_by_names(texts, reading) or _by_shape(texts))
@@ -80,6 +81,8 @@ def _header(number: int, cells: list[str], body: list[list[str]]) -> Header:
     def filled(column: int) -> int:
         return sum(1 for row in body if column < len(row) and row[column])
 
+    limits.FIELDS.check(_extent(cells))
+    cells = cells[: min(max(map(_extent, [cells, *body])), limits.FIELDS.value + 1)]
     start = next(column for column, cell in enumerate(cells) if cell or filled(column))
     # A column with no name at the end counts if most rows use it. A lone value there is a surplus cell.
     stop = 1 + max(column for column, cell in enumerate(cells) if cell or 2 * filled(column) > len(body))

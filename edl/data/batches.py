@@ -50,7 +50,7 @@ class Batch:
             "problem": _filled(None if problems is None else pl.Series(problems), size, pl.String),
         }
         for number, (field, values) in enumerate(text.items()):
-            columns[f"v{number}"] = values.cast(pl.String)
+            columns[f"v{number}"] = _filled(values, size, pl.String)
             kind = kinds.get(field) if kinds else None
             if kind is not None and kind is not Kind.TEXT:
                 columns[f"k{number}"] = _filled(kind, size, pl.UInt8)
@@ -79,6 +79,9 @@ class Batch:
     def concat(cls, batches: Sequence[Self]) -> Self:
         if len(batches) == 1:
             return batches[0]
+        first = batches[0]
+        if all((batch.fields, batch.data.columns) == (first.fields, first.data.columns) for batch in batches):
+            return replace(first, data=pl.concat(batch.data for batch in batches))
         fields = dict.fromkeys(field for batch in batches for field in batch.fields)
         return cls.of_columns(
             {field: pl.concat(batch.text(field) for batch in batches) for field in fields},
@@ -228,5 +231,5 @@ class Batch:
 
 def _filled(value: Any, size: int, dtype: type[pl.DataType]) -> pl.Series:
     if isinstance(value, pl.Series):
-        return value.cast(dtype)
+        return value if value.dtype == dtype else value.cast(dtype)
     return pl.Series([value.value if isinstance(value, Kind) else value], dtype=dtype).new_from_index(0, size)

@@ -6,6 +6,9 @@ from dataclasses import replace
 from edl.data.batches import Batch
 from edl.data.limits import BATCH_BYTES, batch_size
 
+# Joining batches with different fields pads each with the other's, which is not worth it past this.
+_MOST_UNSHARED_FIELDS = 200
+
 
 def resized(batches: Iterable[Batch], size: int) -> Iterator[Batch]:
     """Yield the same items in batches of `size`, or in smaller ones where items are wide or long."""
@@ -16,6 +19,8 @@ def resized(batches: Iterable[Batch], size: int) -> Iterator[Batch]:
         item_weight = batch.data.estimated_size() / max(len(batch), 1)
         while len(batch):
             room = batch_size(size, len(fields.union(batch.fields))) - count
+            if held and len(fields.symmetric_difference(batch.fields)) > _MOST_UNSHARED_FIELDS:
+                room = 0
             if room > 0:
                 held.append(batch.slice(0, room))
                 fields.update(batch.fields)

@@ -159,18 +159,21 @@ ROW = st.tuples(st.lists(UNQUOTED | QUOTED, max_size=6).map(",".join), st.sample
 
 @pytest.mark.parametrize("parser", ["fast", "general"])
 @settings(max_examples=150, deadline=None, derandomize=True)
-@given(rows=st.lists(ROW.map("".join), max_size=8), chunk=st.integers(8, 60))
-def test_both_parsers_read_what_the_csv_module_reads(parser, rows, chunk):
+@given(
+    rows=st.lists(ROW.map("".join), max_size=8), chunk=st.integers(8, 60), cells=st.sampled_from([6, 1000])
+)
+def test_both_parsers_read_what_the_csv_module_reads(parser, rows, chunk, cells):
     content = "x,y,z\n" + "".join(rows)
     expected = [
         (number, [cell or None for cell in [*row, "", "", ""][:3]], any(map(str.strip, row[3:])))
         for number, row in enumerate(csv.reader(io.StringIO(content, newline="")), 1)
         if number > 1 and any(map(str.strip, row))
     ]
-    only = CellParser.general if parser == "general" else lambda self, data: [self.fast(data)]
+    other = {"fast": ("general", None), "general": ("fast", lambda *_: None)}[parser]
     with (
         mock.patch("datasources.formats.csv.CHUNK_BYTES", chunk),
-        mock.patch.object(CellParser, "frames", only),
+        mock.patch("edl.data.limits.BATCH_CELLS", cells),
+        mock.patch.object(CellParser, *other),
     ):
         result = read(content, format="csv", separator=",", header_row=1)
     found = [(item.position, list(item.values()), item.position in result.problems) for item in result.items]

@@ -17,7 +17,7 @@ from edl.registry import Extension, Registry
 from edl.values import Convention
 
 if TYPE_CHECKING:
-    from edl.models import ConfigurationOutput, Line, Request
+    from edl.models import Client, ConfigurationOutput, Line, Request
 
 
 class Processor(Extension):
@@ -43,6 +43,10 @@ class Processor(Extension):
         super().__init__(options)
         self.request = request
         self.context = request.context
+
+    @classmethod
+    def check_configuration(cls, options: Mapping[str, Any], client: "Client") -> None:
+        """Raise Refused if the stored options name something that the client does not have."""
 
     # At submission, while the Request is not yet saved
 

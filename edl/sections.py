@@ -1,3 +1,4 @@
 """Registers this app's sections of the YAML configuration."""
 
+import edl.config.processes
 import edl.config.tenants

@@ -1,7 +1,9 @@
 """The `load-dataset` processor."""
 
 import itertools
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 from django import forms
 
@@ -9,7 +11,8 @@ from datasources.datasets.schema import fit_dataset
 from datasources.datasets.table import DatasetTable
 from datasources.loader.processor import LoadOptions, TableProcessor
 from datasources.models import Dataset
-from edl.models import Process
+from edl.errors import NotFound
+from edl.models import Client, Process
 from edl.registry import register
 
 
@@ -23,6 +26,13 @@ class LoadDatasetOptions(LoadOptions):
 class LoadDataset(TableProcessor):
     label = "Load a dataset"
     Options = LoadDatasetOptions
+
+    @classmethod
+    def check_configuration(cls, options: Mapping[str, Any], client: Client) -> None:
+        if not Dataset.objects.filter(client=client, key=options["dataset"]).exists():
+            raise NotFound(
+                f'The client "{client.key}" has no dataset "{options["dataset"]}". Define it first.'
+            )
 
     @cached_property
     def dataset(self) -> Dataset:

@@ -48,7 +48,7 @@ DEEPENING = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in 
         ("a: 1\nb: 2\n'a': 3", 'line 3: The key "a" is already set at a.yml, line 1'),
         ("a: 1\nb: [hidden\nc: 2", "line 3: This is not YAML"),
         ("a: 1\n\tb: hidden", "line 2: This is not YAML.* not tabs"),
-        ("a:\xa0hidden\nb: 1", "no-break space"),
+        ("a: 1\nb:\xa0hidden\nc: 1", "no-break space"),
         ("a: !hidden", "line 1: A value that starts with ! is a tag"),
         ("a: *hidden", "names no earlier anchor"),
         ("a: &hidden", "an anchor for nothing"),

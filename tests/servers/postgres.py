@@ -60,7 +60,10 @@ class Postgres(Server):
     def new_database(self, template=None):
         """Return the URL of an empty database, or of a copy of the one at the URL `template`."""
         name = f"loadbay_{next(self._numbers)}"
-        self.execute(f"CREATE DATABASE {name} TEMPLATE {_name_in(template) if template else 'template0'}")
+        source = _name_in(template) if template else "template0"
+        # Version 15 made a slower way of copying the default.
+        strategy = "STRATEGY FILE_COPY" if int((self.folder / "data/PG_VERSION").read_text()) >= 15 else ""
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {source} {strategy}")
         return self.url(name)
 
     def drop_database(self, url):

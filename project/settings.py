@@ -55,6 +55,14 @@ WHITENOISE_USE_FINDERS = True
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
 USE_I18N = False
 
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+}
+
 # Database
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

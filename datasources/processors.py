@@ -3,3 +3,8 @@
 import datasources.datasets.loading
 import datasources.formats.csv
 import datasources.storages
+import datasources.formats.bmecat
+import datasources.formats.commercetools
+import datasources.formats.csv
+import datasources.formats.xlsx
+import datasources.formats.xml

@@ -78,7 +78,10 @@ def _refined(family: type[DataType], source: Input, options: Mapping[str, Any]) 
     # An option that only the family has, such as a path to the items, asks for the family itself.
     asked = {name for name in family.Options.base_fields if options.get(name)} - set(TextOptions.base_fields)
     for special in data_types:
-        fits = special.refines == family.search_key and asked <= set(special.Options.base_fields)
+        related = (
+            special.refines and special is not family and issubclass(family, data_types[special.refines])
+        )
+        fits = related and asked <= set(special.Options.base_fields)
         if fits and special.recognises(source):
             return _refined(special, source, options)
     return family

@@ -1,0 +1,46 @@
+"""BMEcat 1.2 and 2005, with 2005.1, 2005.2 and ETIM. lxml is imported only when a file is read."""
+
+from collections.abc import Iterator
+
+from django import forms
+
+from edl.data.batches import Batch
+from edl.data.options import TextOptions
+from edl.data.types import DataType, Input, Reading
+from edl.errors import BadInput
+from edl.registry import register
+
+
+class BmecatOptions(TextOptions):
+    keep_group_changes = forms.BooleanField(
+        required=False,
+        initial=False,
+        help_text="Pass on the group mappings of a BMEcat update in the field group_changes."
+        " Otherwise they are rejected, since they cannot be merged with a product's stored groups.",
+    )
+
+
+@register("bmecat")
+class Bmecat(DataType):
+    label = "BMEcat"
+    refines = "xml"
+    Options = BmecatOptions
+
+    @classmethod
+    def recognises(cls, source: Input) -> bool:
+        from datasources.formats.xml.document import Document
+
+        # Latin-1 takes any bytes, so it shows the root of a file that declares the wrong character set.
+        for charset in ("", "latin-1"):
+            try:
+                return Document(source, charset).root_name().upper() == "BMECAT"
+            except BadInput:
+                continue
+        return False
+
+    def read(self, source: Input, reading: Reading) -> Iterator[Batch]:
+        from datasources.formats.bmecat.catalogue import Catalogue
+        from datasources.formats.xml.document import Document
+
+        document = Document(source, self.options["charset"])
+        return Catalogue(document, reading, keep_group_changes=self.options["keep_group_changes"]).batches()

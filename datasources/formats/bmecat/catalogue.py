@@ -1,0 +1,124 @@
+"""Reading a BMEcat file's transaction into batches."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+
+import polars as pl
+
+from datasources.formats.bmecat import items, tags
+from datasources.formats.bmecat.groups import Groups
+from datasources.formats.bmecat.products import Products
+from datasources.formats.xml.document import Document, Element, Names
+from edl.data.batches import Batch
+from edl.data.cells import Kind
+from edl.data.limits import BATCH_BYTES
+from edl.data.types import Reading
+from edl.errors import BadInput
+
+NEW_CATALOG, UPDATE_PRODUCTS, UPDATE_PRICES = TRANSACTIONS = (
+    "T_NEW_CATALOG",
+    "T_UPDATE_PRODUCTS",
+    "T_UPDATE_PRICES",
+)
+_PRODUCTS = {"PRODUCT", "ARTICLE"}
+_MAPPINGS = {"PRODUCT_TO_CATALOGGROUP_MAP", "ARTICLE_TO_CATALOGGROUP_MAP"}
+_WANTED = {"CATALOG_STRUCTURE", *_PRODUCTS, *_MAPPINGS}
+_GROUPS_NOT_MERGED = (
+    "This update adds the product to groups or takes it out of some, which cannot be merged with the groups "
+    "that are stored. They stay as they were: load a full catalogue, or set the option keep_group_changes."
+)
+
+
+class Catalogue:
+    def __init__(self, document: Document, reading: Reading, *, keep_group_changes: bool) -> None:
+        self.document, self.reading, self.keep_group_changes = document, reading, keep_group_changes
+        self.products = Products()
+        self.groups = Groups()
+        self.count = 0
+
+    def batches(self) -> Iterator[Batch]:
+        """Group mappings follow the products, so batches wait in a temporary file until all is read."""
+        with closing(self.groups), tempfile.TemporaryFile() as spool:
+            lengths = [spool.write(batch.to_bytes()) for batch in self._without_groups()]
+            self.groups.finish()
+            spool.seek(0)
+            for number, length in enumerate(lengths, 1):
+                batch = Batch.from_bytes(spool.read(length))
+                if "groups" in batch:
+                    batch = items.with_groups(batch, self.groups.of_products(batch.text("id").to_list()))
+                self.reading.progress = 0.9 + 0.1 * number / len(lengths)
+                yield batch
+            if not self.reading.whole:
+                yield from self._group_changes()
+
+    def _without_groups(self) -> Iterator[Batch]:
+        if (root := self.document.root_name()).upper() != "BMECAT":
+            raise BadInput(f"The file is not BMEcat: its root element is {root}. Choose the format xml.")
+        transactions: set[str] = set()
+
+        def wanted(path: Names) -> bool:
+            if len(path) == 2 and path[1] in TRANSACTIONS:
+                transactions.add(path[1])
+            return path[1:] == ("HEADER", "CATALOG") or (path[-1] in _WANTED and path[1] != "HEADER")
+
+        gathered, limit = items.Gathered(1), BATCH_BYTES
+        for path, element in self.document.records(wanted):
+            name = path[-1]
+            if name in _PRODUCTS:
+                self._add_product(element, path[1], gathered)
+                if len(gathered) >= self.reading.size or self.document.bytes_read > limit:
+                    self.reading.progress = 0.9 * self.document.progress
+                    yield gathered.batch()
+                    gathered, limit = items.Gathered(self.count + 1), self.document.bytes_read + BATCH_BYTES
+            elif name in _MAPPINGS:
+                mode = element.get("mode", "new").strip().lower()
+                self.groups.add_mapping(self.products.read(element, tags.MAPPING, {}), mode)
+            elif name == "CATALOG":
+                self.products = Products(element)
+            else:
+                self.groups.add_group(
+                    self.products.read(element, tags.GROUP, {}), element.get("type") == "root"
+                )
+        if not transactions:
+            raise BadInput(f"The BMEcat file holds none of the transactions {', '.join(TRANSACTIONS)}.")
+        self.reading.whole = transactions == {NEW_CATALOG}
+        if len(gathered):
+            yield gathered.batch()
+
+    def _add_product(self, element: Element, transaction: str, gathered: items.Gathered) -> None:
+        if transaction not in TRANSACTIONS:
+            raise BadInput(
+                f"Line {element.sourceline}: a product stands outside {', '.join(TRANSACTIONS)}, "
+                "so it is not clear what to do with it. Ask the sender for a correct file."
+            )
+        products, mode = self.products, element.get("mode", "").strip().lower()
+        if mode not in ("", "new", "update", "delete"):
+            products.problems.append(f'mode: "{mode[:80]}" is none of new, update and delete.')
+        if transaction == UPDATE_PRICES:
+            if mode == "delete":
+                products.problems.append('mode: "delete" has no meaning in a price update.')
+            fields, sort = products.repriced(element), items.REPRICED
+        elif mode == "delete":
+            fields, sort = products.deleted(element), items.DELETED
+        else:
+            new = transaction == NEW_CATALOG or mode == "new"
+            fields, sort = products.whole(element), items.WHOLE if new else items.UPDATED
+        if transaction == UPDATE_PRODUCTS and sort is not items.UPDATED:
+            self.groups.settle(fields.get("id"))
+        gathered.add(fields, sort, products.problems[0] if products.problems else None)
+        products.problems.clear()
+        self.count += 1
+
+    def _group_changes(self) -> Iterator[Batch]:
+        changes = self.groups.changes()
+        while rows := list(islice(changes, self.reading.size)):
+            ids, lists = zip(*rows, strict=True)
+            yield Batch.of_columns(
+                {"id": pl.Series(ids), "group_changes": pl.Series(lists)},
+                range(self.count + 1, self.count + len(rows) + 1),
+                kinds={"group_changes": Kind.JSON},
+                problems=None if self.keep_group_changes else [_GROUPS_NOT_MERGED] * len(rows),
+            )
+            self.count += len(rows)

@@ -1,0 +1,181 @@
+"""A Product, ProductProjection or ProductDraft as items of one shape."""
+
+import datetime as dt
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from datasources.formats.commercetools.money import is_money, read_money
+from edl.errors import Reject
+
+Fields = dict[str, Any]
+
+_TEXTS = {
+    "name": "name",
+    "description": "description",
+    "slug": "slug",
+    "metaTitle": "meta_title",
+    "metaDescription": "meta_description",
+    "metaKeywords": "meta_keywords",
+}
+_PRICE_NAMES = {
+    "customerGroup": "customer_group",
+    "validFrom": "valid_from",
+    "validUntil": "valid_until",
+    "minimumQuantity": "minimum_quantity",
+}
+
+
+def is_product(value: Any) -> bool:
+    """Whether a value has what only a commercetools product has."""
+    if not isinstance(value, Mapping):
+        return False
+    if isinstance(data := value.get("masterData"), Mapping):
+        return any(isinstance(data.get(name), Mapping) for name in ("current", "staged"))
+    if isinstance(value.get("masterVariant"), Mapping):
+        return True
+    return all(isinstance(value.get(name), Mapping) for name in ("productType", "name", "slug"))
+
+
+@dataclass(frozen=True)
+class Shape:
+    by_variant: bool = False
+    staged: bool = False
+    language: str = "en"
+
+    def items(self, product: Any) -> list[Fields]:
+        """Raises Reject for a value that is no product, or that holds money which is not exact."""
+        if not is_product(product):
+            raise Reject("This is not a commercetools Product, ProductProjection or ProductDraft.")
+        rest = self._flatten(product)
+        given = [rest.pop("masterVariant", None), *_take(rest, "variants", list)]
+        variants = [_variant(each) for each in given if each is not None] or [_variant({})]
+        master, key = variants[0], rest.pop("key", None)
+        product_id = rest.pop("id", None) or key or master["sku"]
+        shared = {"product_id": product_id, "key": key, **self._describe(rest)}
+        attributes = _attributes(rest)
+        other = _plain({name: value for name, value in rest.items() if value not in (None, [], {})}) or None
+        if not self.by_variant:
+            own = _of_variant(master, attributes)
+            return [{"id": product_id, **shared, **own, "variants": variants, "other": other}]
+        return [
+            {
+                "id": product_id and f"{product_id}:{each['id'] or each['key'] or each['sku'] or number}",
+                **shared,
+                **_of_variant(each, attributes),
+                "master": each is master,
+                "other": {**(other or {}), **each.get("other", {})} or None,
+            }
+            for number, each in enumerate(variants, 1)
+        ]
+
+    def _flatten(self, product: Mapping[str, Any]) -> Fields:
+        """A copy of the product in the flat form of a projection."""
+        flat = dict(product)
+        catalog = dict(_take(flat, "masterData", dict))
+        current, staged = _take(catalog, "current", dict), _take(catalog, "staged", dict)
+        return flat | catalog | ((staged or current) if self.staged else (current or staged))
+
+    def _describe(self, rest: Fields) -> Fields:
+        texts: dict[str, Fields] = {}
+        localized = {field: _take(rest, name, dict) for name, field in _TEXTS.items()}
+        for field, by_locale in localized.items():
+            for locale, text in by_locale.items():
+                texts.setdefault(locale, {})[field] = text
+        return {
+            **{field: self._in_language(localized[field]) for field in ("name", "description", "slug")},
+            "texts": texts or None,
+            "product_type": _reference(rest.pop("productType", None)),
+            "tax_category": _reference(rest.pop("taxCategory", None)),
+            "categories": [_reference(each) for each in _take(rest, "categories", list)] or None,
+            "version": rest.pop("version", None),
+            "published": rest.pop("published", rest.pop("publish", None)),
+            "has_staged_changes": rest.pop("hasStagedChanges", None),
+            "created_at": _moment(rest, "createdAt"),
+            "modified_at": _moment(rest, "lastModifiedAt"),
+        }
+
+    def _in_language(self, by_locale: Fields) -> Any:
+        """The text in the chosen locale, else in one of its language, else in the first by alphabet."""
+        if self.language in by_locale:
+            return by_locale[self.language]
+        language = self.language.partition("-")[0]
+        nearest = min(
+            by_locale, key=lambda locale: (locale.partition("-")[0] != language, locale), default=""
+        )
+        return by_locale.get(nearest)
+
+
+def _variant(given: Any) -> Fields:
+    if not isinstance(given, dict):
+        raise Reject("A variant must be an object.")
+    rest = dict(given)
+    variant = {name: rest.pop(name, None) for name in ("id", "key", "sku")}
+    variant["prices"] = [_price(price) for price in _take(rest, "prices", list)]
+    variant["attributes"] = _attributes(rest)
+    variant["images"] = _take(rest, "images", list)
+    if other := {name: value for name, value in rest.items() if value not in (None, [], {})}:
+        variant["other"] = _plain(other)
+    return variant
+
+
+def _of_variant(variant: Fields, product_attributes: Fields) -> Fields:
+    first = next(iter(variant["prices"]), {})
+    return {
+        "sku": variant["sku"],
+        "variant_id": variant["id"],
+        "variant_key": variant["key"],
+        "price": first.get("amount"),
+        "currency": first.get("currency"),
+        "prices": variant["prices"] or None,
+        "attributes": product_attributes | variant["attributes"] or None,
+        "images": variant["images"] or None,
+    }
+
+
+def _price(given: Any) -> Fields:
+    """A price, one of its tiers, or its discounted form."""
+    rest = dict(given) if isinstance(given, dict) else {}
+    price = read_money(rest.pop("value", None))
+    if tiers := _take(rest, "tiers", list):
+        price["tiers"] = [_price(tier) for tier in tiers]
+    if discounted := _take(rest, "discounted", dict):
+        price["discounted"] = _price(discounted)
+    for name, value in rest.items():
+        read = _reference if name in ("customerGroup", "channel", "discount") else _plain
+        price[_PRICE_NAMES.get(name, name)] = read(value)
+    return price
+
+
+def _attributes(rest: Fields) -> Fields:
+    listed = _take(rest, "attributes", list)
+    if not all(isinstance(each, dict) and isinstance(each.get("name"), str) for each in listed):
+        raise Reject("Each attribute must be an object with a name.")
+    return {each["name"]: _plain(each.get("value")) for each in listed}
+
+
+def _plain(value: Any) -> Any:
+    """The value, with any money inside it as an amount and a currency."""
+    if isinstance(value, dict):
+        return read_money(value) if is_money(value) else {name: _plain(each) for name, each in value.items()}
+    return [_plain(each) for each in value] if isinstance(value, list) else value
+
+
+def _reference(value: Any) -> Any:
+    return value.get("id") or value.get("key") if isinstance(value, dict) else value
+
+
+def _moment(rest: Fields, name: str) -> dt.datetime | None:
+    text = rest.pop(name, None)
+    try:
+        return None if text is None else dt.datetime.fromisoformat(text)
+    except (TypeError, ValueError):
+        raise Reject(f'{name}: "{text}" is not a time in ISO 8601.') from None
+
+
+def _take(rest: Fields, name: str, expected: type) -> Any:
+    """Remove and return a list or an object, which is empty where it is missing."""
+    value = rest.pop(name, None)
+    if value is not None and not isinstance(value, expected):
+        raise Reject(f"{name} must be {'a list' if expected is list else 'an object'}.")
+    return value or expected()

@@ -1,0 +1,35 @@
+"""Excel workbooks. calamine and lxml are imported only when a file is read."""
+
+from collections.abc import Iterator
+
+from django import forms
+
+from datasources.formats.headers import TableOptions
+from edl.data.batches import Batch
+from edl.data.types import DataType, Input, Reading
+from edl.registry import register
+
+
+class XlsxOptions(TableOptions):
+    sheet = forms.CharField(
+        required=False,
+        initial="",
+        help_text="The name of a workbook's sheet, or its number from 1. Unless set, the first visible"
+        " sheet with the key's columns, or else the first with any values.",
+    )
+
+
+@register("xlsx")
+class Xlsx(DataType):
+    label = "Excel (xlsx)"
+    suffixes = (".xlsx", ".xlsm")
+    content_types = ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",)
+    Options = XlsxOptions
+
+    def read(self, source: Input, reading: Reading) -> Iterator[Batch]:
+        from datasources.formats.xlsx.table import table_batches
+        from datasources.formats.xlsx.workbook import open_sheet
+
+        sheet = open_sheet(source.path, str(self.options["sheet"] or ""), reading.key_fields)
+        reading.used["sheet"] = sheet.name
+        return table_batches(sheet, reading, self.options["header_row"])

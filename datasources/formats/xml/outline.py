@@ -1,0 +1,87 @@
+"""Finding the element that holds one record, from the outline of the whole file."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from datasources.formats.xml.document import Document, Element, Names, local_name
+from edl.errors import BadInput
+
+MAX_PATHS = 20_000
+_USUAL_NAMES = {"article", "entry", "item", "offer", "product", "record", "row"}
+
+
+class Outline:
+    """How often each path occurs, and which fields it has. Nothing under a repeated element is counted."""
+
+    def __init__(self, document: Document) -> None:
+        self.counts: Counter[Names] = Counter()
+        self.fields: dict[Names, set[str]] = {}
+        for root, complete in document.growing():
+            self._visit(root, (local_name(root.tag),), complete)
+
+    def _visit(self, element: Element, path: Names, complete: bool) -> None:
+        self.counts[path] += complete
+        if len(self.counts) > MAX_PATHS:
+            raise BadInput(f"The file has over {MAX_PATHS:,} different elements. Set the option record.")
+        if complete and self.counts[path] > 2:
+            return
+        if complete and element.keys():
+            self.fields.setdefault(path, set()).update(map(local_name, element.keys()))
+        children = element[:]
+        for child in children:
+            ended = complete or child is not children[-1]
+            if ended and not len(child) and (child.text or "").strip():
+                self.fields.setdefault(path, set()).add(local_name(child.tag))
+            self._visit(child, (*path, local_name(child.tag)), ended)
+            if ended:
+                child.clear()
+        del element[:-1]
+
+    def candidates(self, key_fields: Sequence[str] = ()) -> list[Names]:
+        """The paths that could be the record's: one where it is evident, none in a file without data."""
+        holders = [path for path in self.counts if len(path) > 1 and self._holds_fields(path)]
+        repeated = _outermost([path for path in holders if self.counts[path] > 1])
+        named = [path for path in holders if _is_named_as_record(path)]
+        lists = _outermost([path for path in holders if path in repeated or path in named])
+        if key_fields:
+            keyed = [path for path in holders if self.fields.get(path, set()) >= set(key_fields)]
+            if found := _outermost([p for p in keyed if self.counts[p] > 1 or p in named] or keyed):
+                return found
+        if lists:
+            # One product with several images has the outline of a list of images with a heading.
+            around = [
+                path
+                for path in holders
+                if path in self.fields
+                and any(_is_inside(inner, path) and inner[-1].lower() not in _USUAL_NAMES for inner in lists)
+            ]
+            return around + lists
+        own = _outermost([path for path in self.counts if self._has_values(path)])
+        return [path for path, count in self.counts.items() if count > 1 and len(path) == 2] or own
+
+    def _holds_fields(self, path: Names) -> bool:
+        return path in self.fields or (
+            self.counts[path] > 1 and any(_is_inside(inner, path) for inner in self.fields)
+        )
+
+    def _has_values(self, path: Names) -> bool:
+        """A root's attributes alone describe the file, and make no record."""
+        fields = self.fields.get(path, ())
+        return any((*path, name) in self.counts for name in fields) if len(path) == 1 else bool(fields)
+
+    def describe(self, paths: Sequence[Names]) -> str:
+        return ", ".join(f"{'/'.join(path[-2:])} ({self.counts[path]:,})" for path in paths[:10])
+
+
+def _is_named_as_record(path: Names) -> bool:
+    parent, name = path[-2].lower(), path[-1].lower()
+    return name in _USUAL_NAMES or parent in (f"{name}s", f"{name}es", f"{name[:-1]}ies", f"{name}list")
+
+
+def _is_inside(path: Names, outer: Names) -> bool:
+    return len(path) > len(outer) and path[: len(outer)] == outer
+
+
+def _outermost(paths: list[Names]) -> list[Names]:
+    known = set(paths)
+    return [path for path in paths if not any(path[:end] in known for end in range(1, len(path)))]

@@ -30,7 +30,11 @@ def run(process, data, threads=1, **options):
         process = process_of(process)
     if isinstance(data, str):
         options.setdefault("name", "feed.csv")
-    return work_on(submit(process, data, **options), threads=threads, timeout=60)
+    return finish(submit(process, data, **options), threads)
+
+
+def finish(request, threads=1):
+    return work_on(request, threads=threads, timeout=60)
 
 
 def records(dataset):

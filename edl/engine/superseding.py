@@ -122,7 +122,7 @@ def _rewrite(lease: Lease, shape: Shape, line: Line, hits: Mapping[tuple[str, ..
         return
     supplied: dict[str, list[pl.Series]] = defaultdict(list)
     for fields, positions in hits.items():
-        start, stop = positions.search_sorted([rest.positions[0], rest.positions[-1] + 1])
+        start, stop = positions.search_sorted(pl.Series([rest.positions[0], rest.positions[-1] + 1]))
         for field in fields if stop > start else ():
             supplied[field].append(positions[start:stop])
     if not supplied:

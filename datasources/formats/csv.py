@@ -9,7 +9,8 @@ from django import forms
 
 from datasources.formats.csv_cells import SURPLUS, CellParser, rows_of
 from datasources.formats.csv_quotes import DOUBT, Block, blocks
-from datasources.formats.csv_separators import find_separator, stated_separator
+from datasources.formats.csv_separators import find_separator, is_spaced, stated_separator
+from datasources.formats.footers import rejecting_totals
 from datasources.formats.headers import HEAD_ROWS, Header, TableOptions, find_header
 from edl.data import limits
 from edl.data.batches import Batch
@@ -50,7 +51,7 @@ class Csv(DataType):
     Options = CsvOptions
 
     def read(self, source: Input, reading: Reading) -> Iterator[Batch]:
-        return resized(_Table(reading, self.options).batches(source), reading.size)
+        return resized(rejecting_totals(_Table(reading, self.options).batches(source)), reading.size)
 
 
 class _Table:
@@ -60,6 +61,7 @@ class _Table:
         self.reading = reading
         self.options = options
         self.separator = ""
+        self.spaced = False
         #: How many rows have been parsed, as a spreadsheet would count them.
         self.rows = 0
 
@@ -107,7 +109,9 @@ class _Table:
                 break
         if not any(cell.strip() for row in rows for cell in row):
             raise BadInput("The file is empty." if len(rows) < wanted else "The file starts with no header.")
-        return head, find_header(rows, self.reading, self.options["header_row"])
+        header = find_header(rows, self.reading, self.options["header_row"])
+        self.spaced = is_spaced(rows[max(header.row - 1, 0) :])
+        return head, header
 
     def _check_last_row(self, block: Block, header: Header) -> None:
         (cells,) = islice(rows_of(block.data, self.separator), 1)
@@ -120,6 +124,8 @@ class _Table:
     def _batch(self, frame: pl.DataFrame, header: Header, has_doubts: bool) -> Batch:
         first, self.rows = self.rows + 1, self.rows + len(frame)
         frame = frame.with_row_index("row", first).slice(max(header.row + 1 - first, 0))
+        if self.spaced:
+            frame = frame.with_columns(pl.exclude("row", "0").str.strip_prefix(" ").replace("", None))
         columns = [str(number) for number in range(header.start, header.stop)]
         outside = [*map(str, range(header.start)), SURPLUS]
         others = [_rows_with(frame, dict.fromkeys([*columns, *outside], ""))]

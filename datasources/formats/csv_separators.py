@@ -34,3 +34,12 @@ def find_separator(head: bytes, reading: Reading, header_row: int | None = None)
         return (named, len(rows), alike, width)
 
     return max(_CANDIDATES, key=merit)
+
+
+def is_spaced(rows: list[list[str]]) -> bool:
+    """Whether a space follows each separator, as in `a, b, c`. It is then no part of the cell."""
+    # A quoted cell has lost that space already, so not every cell need have it.
+    header, body = (
+        [cell[0] == " " for row in part for cell in row[1:] if cell] for part in (rows[:1], rows[1:])
+    )
+    return bool(header) and all(header) and 2 * sum(body) >= len(body)

@@ -16,7 +16,7 @@ from edl.errors import BadInput
 HEAD_ROWS = 100
 
 Row = Sequence[Any]
-_NUMERIC = re.compile(r"[\d\s.,:/+%€$£-]+")
+NUMERIC = re.compile(r"[\d\s.,:/+%€$£-]+")
 
 
 class TableOptions(ReadingOptions):
@@ -116,7 +116,7 @@ def _by_shape(rows: list[list[str]]) -> int:
 
 
 def _heads(row: list[str], body: list[list[str]]) -> bool:
-    starts_with_word = not _NUMERIC.fullmatch(next(filter(None, row)))
+    starts_with_word = not NUMERIC.fullmatch(next(filter(None, row)))
     return starts_with_word and 2 * sum(sum(map(bool, below)) > 1 for below in body) >= max(len(body), 1)
 
 
@@ -131,7 +131,7 @@ def _is_title(row: list[str], width: int, below: list[list[str]]) -> bool:
         return False
     # A narrow row is a title if the table's first row, further down, is all words and a gap lies between.
     first = next((index for index, later in enumerate(below) if sum(map(bool, later)) >= width), None)
-    if first is None or any(_NUMERIC.fullmatch(cell) for cell in below[first]):
+    if first is None or any(NUMERIC.fullmatch(cell) for cell in below[first]):
         return False
     return 2 * len(cells) <= width or not all(map(any, below[:first]))
 

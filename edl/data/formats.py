@@ -43,7 +43,9 @@ def read_input(
 def options_form(format: str = "") -> type[OptionsForm]:
     """The form for a format's options. With no format, it has those of all formats, none required."""
     chosen = [data_types[format]] if format else list(data_types)
-    forms = dict.fromkeys([*(data_type.Options for data_type in chosen), ReadingOptions])
+    forms = list(dict.fromkeys(data_type.Options for data_type in chosen))
+    if ReadingOptions not in forms:
+        forms.append(ReadingOptions)
     bases = [form for form in forms if not any(form in other.__mro__[1:] for other in forms)]
     if format and len(bases) == 1:
         return bases[0]

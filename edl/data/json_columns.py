@@ -143,8 +143,8 @@ def _batch(
     """Make a batch from the JSON of every cell, item by item. All columns are worked on as one."""
     text, kinds = {}, {}
     if keys:
-        written = written.rechunk()
-        written = pl.concat([written.gather_every(len(keys), number) for number in range(len(keys))])
+        place = pl.int_range(len(written), dtype=pl.UInt32, eager=True)
+        written = written.rechunk().gather(place % size * len(keys) + place // size)
         all_text, all_kinds = _cells(written, has_escapes)
         if len(nested := (all_kinds == Kind.JSON.value).arg_true()):
             all_text = all_text.scatter(nested, _compacted(written.gather(nested), nested % size, before))

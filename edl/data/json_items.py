@@ -107,7 +107,8 @@ def _at_path(stream: JsonStream, rest: str, decode: Callable[[bytes, bool], T], 
     elif not rest:
         yield stream.decoded_value(partial(_decoded, decode, False))
     else:
-        found, keys = False, []
+        found = False
+        keys: list[str] = []
         for key in stream.members():
             if key and (rest == key or rest.startswith((f"{key}.", f"{key}/"))):
                 found = True

@@ -123,7 +123,7 @@ class JsonStream:
                     more = self._goes_on(b"]") if in_list else bool(self.peek())
                     continue
             # The first few values show the joint. After a wrong guess, all that it covered are scanned.
-            values = []
+            values: list[bytes] = []
             while more and (not values or self.offset < stop):
                 values.append(self.value())
                 if len(values) < 100 and (seen := _JOINT.match(self._buffer, self._at - 1)):
@@ -154,7 +154,7 @@ class JsonStream:
         if _UNFINISHED.fullmatch(self._buffer, self._at) and not self._fill():
             return self._cut_off()
         near = self._buffer[self._at : self._at + 30].decode(errors="ignore").splitlines()[:1]
-        return BadInput(f"{self._place()}: the JSON is malformed at `{''.join(near)}`: {cause}.")
+        return BadInput(f"{self._place()}: the JSON is malformed at {''.join(near)!r}: {cause}.")
 
     def _cut_off(self) -> BadInput:
         self._at = len(self._buffer)

@@ -15,6 +15,14 @@ from edl.data.types import Input, Reading
 from edl.errors import BadInput
 
 _SAMPLE_BYTES = 64_000
+_CONTEXT_BYTES = 1_024
+_FEW_SIGNS = 3
+# The sets that spreadsheets and business systems still write. Rarer ones only draw wrong guesses.
+_CANDIDATES = (
+    *(f"cp{page}" for page in (*range(1250, 1258), 850, 866, 874, 932, 949)),
+    *("mac-roman", "iso8859-2", "koi8-r", "gb18030", "big5hkscs", "euc_jis_2004"),
+    *(f"utf-{bits}-{order}" for bits in (16, 32) for order in ("le", "be")),
+)
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -91,26 +99,36 @@ def _recoded(file: IO[bytes], size: int, charset: str) -> Iterator[bytes]:
 
 
 def _detect(path: Path) -> str:
-    """Only lines with more than ASCII tell character sets apart, however late they come."""
     with path.open("rb") as file:
-        sample = file.read(_SAMPLE_BYTES)
-        if b"\0" not in sample[:4]:  # UTF-16 with no mark has zeros, and no lines to cut at.
-            file.seek(0)
-            sample = b""
-            for chunk in iter(partial(file.read, MB), b""):
-                chunk += file.readline(MB)
-                if not chunk.isascii():
-                    lines = [line for line in chunk.splitlines(keepends=True) if not line.isascii()]
-                    if not sample and _is_utf8(lines[0]):
-                        return "utf-8"
-                    sample += b"".join(lines)
-                    if len(sample) >= _SAMPLE_BYTES:
-                        break
+        head = file.read(_CONTEXT_BYTES)
+        file.seek(0)
+        # UTF-16 with no mark has zeros, and no lines to cut at.
+        is_wide = b"\0" in head[:4]
+        sample = head if is_wide else _legacy_lines(file)
     if not sample:
         return "utf-8"
+    if not is_wide:
+        # A few signs, as in "£5" or "20°C", are letters in some other set, and chardet would pick any.
+        if sum(byte > 127 for byte in set(sample)) <= _FEW_SIGNS:
+            return "windows-1252"
+        sample = b"".join(line for line in head.splitlines(keepends=True) if line.isascii()) + sample
     import chardet
 
-    return (chardet.detect(sample, prefer_superset=True)["encoding"] or "utf-8").lower()
+    found = chardet.detect(sample, prefer_superset=True, include_encodings=_CANDIDATES)
+    return (found["encoding"] or "utf-8").lower()
+
+
+def _legacy_lines(file: BufferedReader) -> bytes:
+    """The lines with more than ASCII, however late they come. None at all if they are UTF-8."""
+    sample = b""
+    while len(sample) < _SAMPLE_BYTES and (chunk := file.read(MB // 4) + file.readline(MB)):
+        if not chunk.isascii():
+            lines = [line for line in chunk.splitlines(keepends=True) if not line.isascii()]
+            # A file that mixes UTF-8 with another set is taken for UTF-8, so that its odd row is named.
+            if not sample and (_is_utf8(lines[0]) or 2 * sum(map(_is_utf8, lines)) >= len(lines)):
+                break
+            sample += b"".join(lines)
+    return sample
 
 
 def _is_utf8(line: bytes) -> bool:

@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser
 from contextlib import closing
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,8 @@ class Command(BaseCommand):
         path, limit = options["file"], options["limit"]
         if limit is not None and limit < 0:
             raise CommandError("--limit cannot be negative.")
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # JSON is UTF-8 in every locale.
         reading = Reading(key_fields=tuple(options["key"]))
         try:
             if path.exists() and not path.is_file():

@@ -23,6 +23,7 @@ ITEMS = [
     [
         CLEAN,
         CLEAN.rstrip(),
+        CLEAN.replace(",", ", "),
         CLEAN + "\x1a",
         CLEAN.rstrip() + "\x1a",
         CLEAN + "\x1a\r\n",
@@ -111,6 +112,7 @@ def test_a_cell_whose_end_is_in_doubt_rejects_its_item():
         ("a,b\n" + "1,2\n" * 300 + '3,"x', "Row 302: a quote"),
         ("a,b\n1,ä\n".encode() + b"2,\xe4\n", "Row 3: the bytes E4 are not utf-8 text"),
         ("a,b\n1,2\n3,4\n".encode("utf-16")[:-1], "Row 3: the bytes 0A are not utf-16 text"),
+        (b"a,b\n1,\xe4\n" + "2,ä\n".encode(), "Row 2: the bytes E4 are not utf-8 text"),
         ("", "The file is empty"),
         ("\n \n", "The file is empty"),
     ],
@@ -118,6 +120,12 @@ def test_a_cell_whose_end_is_in_doubt_rejects_its_item():
 def test_a_malformed_file_is_refused_with_its_row(content, message):
     with pytest.raises(BadInput, match=message):
         read(content, "a.csv")
+
+
+def test_a_closing_row_of_totals_is_rejected_and_a_record_of_that_name_is_not():
+    assert list(read(CLEAN + "Total:,,3.50\n\n").problems) == [4]
+    assert read(CLEAN + "Total,Engine oil,3.50\n").problems == {}
+    assert read(CLEAN + "Total,,3.50\nC3,,1\n").problems == {}
 
 
 def test_a_header_alone_gives_no_items():

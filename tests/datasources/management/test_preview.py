@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 
@@ -42,10 +43,11 @@ def test_failures_are_plain_messages(preview, tmp_path):
         call_command("preview", str(tmp_path / "missing.csv"))
 
 
-def test_a_closed_pipe_ends_it_quietly(tmp_path):
-    (path := tmp_path / "a.csv").write_text("a,b\n" + "1,2\n" * 50_000)
+def test_it_writes_utf8_in_any_locale_and_ends_quietly_on_a_closed_pipe(tmp_path):
+    (path := tmp_path / "a.csv").write_bytes(("a,b\n" + "1,ä\n" * 50_000).encode())
     command = [sys.executable, "-c", "from project.cli import main; main()", "preview", path]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b'{"a":"1","b":"2"}\n'
+    env = os.environ | {"PYTHONIOENCODING": "ascii"}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline() == '{"a":"1","b":"ä"}\n'.encode()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)

@@ -1,0 +1,32 @@
+"""Keeps a table's closing row of totals from being loaded as a record."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from datasources.formats.headers import NUMERIC
+from edl.data.batches import Batch
+
+_LABEL = re.compile(r"(?i)(grand |sub-?)?totals?|sum|(gesamt)?summe|gesamt|totale|totaal|total g[eé]n[eé]ral")
+
+
+def rejecting_totals(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Reject the last item if it has only a word for "total" and numbers.
+
+    It is not skipped, since it may be a record after all, and then someone must hear of it.
+    """
+    held = None
+    for batch in filter(len, batches):
+        if held is not None:
+            yield held
+        held = batch
+    if held is None:
+        return
+    cells = [text for field in held.fields if (text := (held.text(field)[-1] or "").strip())]
+    if len(cells) > 1 and _LABEL.fullmatch(cells[0].rstrip(": ")) and all(map(NUMERIC.fullmatch, cells[1:])):
+        problem = f'"{cells[0]}" starts what looks like a row of totals. If it is a record, move it up a row.'
+        problems = pl.concat([held.problems[:-1], pl.Series([problem])])
+        held = replace(held, data=held.data.with_columns(problem=problems))
+    yield held

@@ -18,6 +18,7 @@ INSTALLED_APPS = [
     "project",
     "edl",
     "datasources",
+    "scheduler",
     *env.list("LOADBAY_APPS", default=[]),
     "django.contrib.auth",
     "django.contrib.contenttypes",

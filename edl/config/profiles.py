@@ -23,7 +23,7 @@ def layered_entries(section: Section, documents: list[Entry]) -> list[Entry]:
     layered: dict[tuple[str, ...], Entry] = {}
     for document in documents:
         own: dict[tuple[str, ...], Entry] = {}
-        for entry in document.entries(section.search_key):
+        for entry in section.entries_in(document):
             if (identity := section.identity(entry)) in own:
                 raise entry.fault(f'"{identity[-1]}" is already defined at {own[identity].place}.')
             own[identity] = entry

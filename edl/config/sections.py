@@ -85,6 +85,10 @@ class Section(Extension, ABC):
     #: The key that names an entry.
     named_by: ClassVar[str] = "key"
 
+    def entries_in(self, document: Entry) -> list[Entry]:
+        """Find the section's entries in a file. Override it, and `dump`, for a section that is not a list."""
+        return document.entries(self.search_key)
+
     def identity(self, entry: Entry) -> tuple[str, ...]:
         """What two entries for the same thing share. A profile's entry is matched by it."""
         return entry.text("client", DEFAULT), entry.text(self.named_by)
@@ -94,7 +98,7 @@ class Section(Extension, ABC):
         """Make the database match the entries, and report each change. It runs inside a transaction."""
 
     @abstractmethod
-    def dump(self, context: Context) -> list[dict[str, Any]]:
+    def dump(self, context: Context) -> Any:
         """Return entries that `apply` would find nothing to change for."""
 
 

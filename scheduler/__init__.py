@@ -1,0 +1,1 @@
+"""Jobs, queue listeners and account settings."""

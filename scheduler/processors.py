@@ -1,0 +1,3 @@
+"""Registers the extensions that this app brings."""
+
+import scheduler.routes.handlers

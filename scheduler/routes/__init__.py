@@ -1,0 +1,1 @@
+"""Routes, and the handlers that they name."""

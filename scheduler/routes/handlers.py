@@ -1,0 +1,76 @@
+"""Handlers: the code that jobs and queue messages reach by a route's name."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+from django import forms
+
+from edl.data.batches import Item
+from edl.models import Organization, Process, Request
+from edl.options import OptionsForm
+from edl.processor import Processor
+from edl.registry import Extension, Registry, register
+from scheduler.models import Route
+
+
+class Handler(Extension):
+    """Write `handle`. What it writes to the database commits together with its item, exactly once."""
+
+    def __init__(self, request: Request, props: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.request = request
+        self.organization = request.organization
+        #: The Request's Context Data, which holds a job's date range.
+        self.context = request.context
+        #: The route's props, under those in the context.
+        self.props = {**props, **(request.context.get("props") or {})}
+
+    def handle(self, item: Item) -> Any:
+        """Handle a message's payload, or a job's one empty item, as `Processor.process_item` would."""
+        raise NotImplementedError(f"{type(self).__name__} needs a handle method.")
+
+
+handlers = Registry(Handler, "handler")
+
+
+class RunHandlerOptions(OptionsForm):
+    route = forms.CharField(required=False, help_text="The route that gives the handler and its props.")
+    handler = forms.CharField(required=False, help_text="The handler to run, where there is no route.")
+
+
+@register("run-handler")
+class RunHandler(Processor):
+    """The route is read when the work runs, so a retry gets the props as they are by then."""
+
+    label = "Run a handler"
+    Options = RunHandlerOptions
+    selectable = False
+
+    @cached_property
+    def handler(self) -> Handler:
+        if not self.options["route"]:
+            return handlers[self.options["handler"]](self.request, {})
+        route = Route.objects.named(self.options["route"], self.request.organization)
+        return handlers[route.handler](self.request, route.props)
+
+    def prepare(self) -> None:
+        self.handler  # noqa: B018 A route that is gone fails the Request once, and not each item.
+
+    def process_item(self, item: Item) -> Any:
+        return self.handler.handle(item)
+
+
+def process_of(organization: Organization, *, route: str = "", handler: str = "") -> Process:
+    """The Process that runs a route, or a handler without one, for this organization. Made on first use.
+
+    It takes items. A job, which has none, submits `[{}]`.
+    """
+    kind, name = ("route", route) if route else ("handler", handler)
+    key = f"{kind}.{organization.key}.{name}"
+    if len(key) > 120 or "." in organization.key:
+        key = f"{key[:100]}.{sha256(f'{organization.pk} {name}'.encode()).hexdigest()[:16]}"
+    return Process.objects.generate(
+        key, organization, "run-handler", name=f"{kind.title()} {name}", options={kind: name}
+    )

@@ -1,0 +1,1 @@
+"""The settings of the installation, and of each client and organization."""

@@ -1,11 +1,75 @@
-"""The `loadbay` command."""
+"""The `loadbay` command: Django's management commands, with Loadbay's own first and no traceback."""
 
 import os
 import sys
 
+_FIRST = ("serve", "demo", "load", "preview", "export", "apply", "dump", "api-key", "undo")
+
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
+    try:
+        _run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)
+    except BrokenPipeError:
+        # The reader has had enough. Python would otherwise complain when it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if "--traceback" in sys.argv:
+            raise
+        sys.exit(_explained(error))
+
+
+def _run(arguments: list[str]) -> None:
+    if arguments in (["--version"], ["version"]):
+        from importlib.metadata import version
+
+        return print(f"loadbay {version('loadbay')}")
+
+    import django
     from django.core.management import execute_from_command_line
 
-    execute_from_command_line(sys.argv)
+    if arguments in ([], ["-h"], ["--help"], ["help"]):
+        django.setup()
+        return print(_help())
+    from django.conf import settings
+
+    # Django would put off a fault in the settings, and then report something else.
+    settings.INSTALLED_APPS  # noqa: B018
+    return execute_from_command_line(["loadbay", *arguments])
+
+
+def _help() -> str:
+    from django.core.management import get_commands, load_command_class
+
+    apps = get_commands()
+    own = [name for name, app in apps.items() if _is_ours(app)]
+    own.sort(key=lambda name: (_FIRST.index(name) if name in _FIRST else len(_FIRST), name))
+    lines = [f"  {name:<16}{load_command_class(apps[name], name).help.split('. ')[0]}" for name in own]
+    return "\n".join(
+        [
+            "Usage: loadbay COMMAND [OPTIONS]\n",
+            *(line.removesuffix(".") for line in lines),
+            "\n`loadbay COMMAND --help` shows a command's options.",
+            "Django's commands work too, such as changepassword: `loadbay help --commands` lists them.",
+        ]
+    )
+
+
+def _is_ours(app: str) -> bool:
+    from django.conf import settings
+
+    return app in ("project", "edl", "datasources", "connectors", "scheduler", *settings.LOADBAY_APPS)
+
+
+def _explained(error: Exception) -> str:
+    from django.core.exceptions import ImproperlyConfigured
+
+    from edl.secrets.scrubbing import scrub
+
+    if isinstance(error, ImproperlyConfigured | OSError):
+        return scrub(f"Error: {error}")
+    return scrub(f"Error: {type(error).__name__}: {error}\nAdd --traceback to see where this happened.")

@@ -14,12 +14,13 @@ SECRET_KEY = env.str("SECRET_KEY", "") or secret_of(LOADBAY_HOME, "secret-key")
 DEBUG = False
 ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 
+LOADBAY_APPS = env.list("LOADBAY_APPS", default=[])
 INSTALLED_APPS = [
     "project",
     "edl",
     "datasources",
     "scheduler",
-    *env.list("LOADBAY_APPS", default=[]),
+    *LOADBAY_APPS,
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -56,13 +57,6 @@ WHITENOISE_USE_FINDERS = True
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
 USE_I18N = False
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-}
 
 # Database
 
@@ -97,6 +91,7 @@ LOADBAY_OUTPUT_ROOT = Path(env.str("LOADBAY_OUTPUT_ROOT", str(LOADBAY_HOME / "ou
 
 # Inputs. A limit that is not set has its default in edl.data.limits.
 
+LOADBAY_MAX_BODY_MB = env.int("LOADBAY_MAX_BODY_MB", 4096)
 LOADBAY_MAX_FIELDS = env.int("LOADBAY_MAX_FIELDS", None)
 LOADBAY_MAX_DEPTH = env.int("LOADBAY_MAX_DEPTH", None)
 LOADBAY_MAX_ITEM_MB = env.int("LOADBAY_MAX_ITEM_MB", None)
@@ -114,7 +109,7 @@ STORAGES = {
 
 # Engine
 
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "memory://")
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "memory://localhost")
 LOADBAY_LEASE_SECONDS = env.float("LOADBAY_LEASE_SECONDS", 15)
 LOADBAY_SWEEP_SECONDS = env.float("LOADBAY_SWEEP_SECONDS", 1)
 LOADBAY_FIRST_PAUSE_SECONDS = env.float("LOADBAY_FIRST_PAUSE_SECONDS", 1)
@@ -122,3 +117,23 @@ LOADBAY_OUTPUT_RETRIES = env.int("LOADBAY_OUTPUT_RETRIES", 30)
 LOADBAY_SYNCHRONOUS_ITEMS = env.int("LOADBAY_SYNCHRONOUS_ITEMS", 100_000)
 LOADBAY_SYNCHRONOUS_WAIT_SECONDS = env.float("LOADBAY_SYNCHRONOUS_WAIT_SECONDS", 20)
 LOADBAY_CELERY_APP = "project.celery.app"
+
+# Logging
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"class": "edl.logs.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": env.str("LOG_FORMAT", "plain")}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "loadbay": {"level": env.str("LOG_LEVEL", "INFO").upper()},
+        # Without handlers of its own, since Django's would mail a failed call's data to the admins.
+        "django": {"level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

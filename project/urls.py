@@ -1,3 +1,7 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import URLPattern, URLResolver, re_path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from project.health import healthz
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    re_path(r"^healthz/?$", healthz),
+]

@@ -7,6 +7,7 @@ from typing import Any
 
 from django import forms
 
+from datasources.datasets.first_loads import FIRST_LOAD, order_fields
 from datasources.datasets.schema import fit_dataset
 from datasources.datasets.table import DatasetTable
 from datasources.loader.processor import LoadOptions, TableProcessor
@@ -47,6 +48,8 @@ class LoadDataset(TableProcessor):
 
     def prepare(self) -> None:
         fit_dataset(self.dataset, self.shape)
+        if self.request.origin == FIRST_LOAD:
+            order_fields(self.dataset, self.shape.spellings)
 
 
 def process_of(dataset: Dataset) -> Process:

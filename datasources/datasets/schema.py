@@ -88,6 +88,13 @@ def drop_dataset(dataset: Dataset) -> None:
     dataset.delete()
 
 
+@transaction.atomic
+def forget_fields(dataset: Dataset) -> None:
+    """Take away the fields of a dataset that has no records."""
+    _clear_table(_locked(dataset), "its fields must stay")
+    dataset.fields.all().delete()
+
+
 def _locked(dataset: Dataset) -> Dataset:
     dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
     return dataset

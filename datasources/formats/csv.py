@@ -8,6 +8,7 @@ import polars as pl
 from django import forms
 
 from datasources.formats.csv_cells import SURPLUS, CellParser, rows_of
+from datasources.formats.csv_formulas import MARK, restored
 from datasources.formats.csv_quotes import DOUBT, Block, blocks
 from datasources.formats.csv_separators import find_separator, is_spaced, stated_separator
 from datasources.formats.footers import rejecting_totals
@@ -75,7 +76,7 @@ class _Table:
                 if not block.terminated:
                     self._check_last_row(block, header)
                 for frame in parser.frames(block.data):
-                    yield self._batch(frame, header, block.has_doubts)
+                    yield self._batch(frame, header, block)
         except TextFault as fault:
             raise fault.at(f"Row {self.rows + 1}") from None
 
@@ -100,7 +101,7 @@ class _Table:
         for block in ahead:
             head.append(block)
             for row in rows_of(block.data, self.separator):
-                rows.append(row)
+                rows.append([cell.removeprefix(MARK) for cell in row])
                 wanted += not any(row) and len(rows) < 10_000
                 if len(rows) >= wanted:
                     break
@@ -121,7 +122,7 @@ class _Table:
                 " cut off. If the row is complete, end it with a line break."
             )
 
-    def _batch(self, frame: pl.DataFrame, header: Header, has_doubts: bool) -> Batch:
+    def _batch(self, frame: pl.DataFrame, header: Header, block: Block) -> Batch:
         first, self.rows = self.rows + 1, self.rows + len(frame)
         frame = frame.with_row_index("row", first).slice(max(header.row + 1 - first, 0))
         if self.spaced:
@@ -135,9 +136,11 @@ class _Table:
             frame = frame.filter(~pl.col("row").is_in(no_items.implode()))
         problems = [_surplus(name, header) for name in outside if frame[name].null_count() < len(frame)]
         text = dict(zip(header.names, map(frame.get_column, columns), strict=True))
-        if has_doubts:
+        if block.has_doubts:
             problems[:0] = map(_doubt, columns, header.names)
             text = {name: cells.str.strip_prefix(DOUBT) for name, cells in text.items()}
+        if b"'" in block.data and MARK.encode() in block.data:
+            text = {name: restored(cells) for name, cells in text.items()}
         found = frame.select(pl.coalesce(problems)).to_series() if problems else None
         return Batch.of_columns(text, frame["row"], problems=found)
 

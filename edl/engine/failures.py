@@ -1,15 +1,13 @@
 """Telling failures apart: an outage that will pass, a fault in the set-up, or one bad item."""
 
-import logging
 import sqlite3
 
 from django.core.exceptions import ValidationError
 from django.db import DatabaseError, InterfaceError, OperationalError, ProgrammingError
 
 from edl.errors import LoadbayError, Reject, Unavailable
+from edl.logs import log_traceback
 from edl.secrets import scrub
-
-logger = logging.getLogger("loadbay.engine")
 
 _SQLITE_OUTAGES = (
     sqlite3.SQLITE_BUSY,
@@ -46,7 +44,8 @@ def explain(error: BaseException) -> str:
     elif isinstance(error, ValidationError):
         message = " ".join(error.messages)
     else:
-        logger.debug("Unexpected %s", type(error).__name__, exc_info=error)
+        if not is_outage(error):
+            log_traceback(error)
         # PostgreSQL's context names a line of the COPY data, which means nothing to a user.
         message = f"{type(error).__name__}: {' '.join(str(error).split('CONTEXT:')[0].split())}"
     return scrub(message)[:2000].replace("\0", "␀").encode(errors="replace").decode()

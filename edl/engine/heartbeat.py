@@ -37,6 +37,10 @@ class Heartbeat:
             with self._lock:
                 del self._renewed[lease]
 
+    def leases(self) -> list["Lease"]:
+        with self._lock:
+            return list(self._renewed)
+
     def holds(self, model: type, pk: int) -> bool:
         with self._lock:
             return any(lease.model is model and lease.pk == pk for lease in self._renewed)

@@ -53,15 +53,15 @@ def work_on(
         finally:
             connections.close_all()
 
-    assistants = [threading.Thread(target=assist, name="worker") for _ in range(threads - 1)]
+    assistants = [threading.Thread(target=assist, name="worker", daemon=True) for _ in range(threads - 1)]
     for assistant in assistants:
         assistant.start()
     try:
         latest = _work(pk, deadline, stop, help_others, lines_only=False)
     finally:
         stop.set()
-        for assistant in assistants:
-            assistant.join()
+    for assistant in assistants:
+        assistant.join()
     wake_request(pk)
     return latest or Request.objects.select_related("process").get(pk=pk)
 

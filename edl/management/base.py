@@ -7,23 +7,36 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError
 
 from edl.errors import LoadbayError
+from edl.logs import log_for_a_person
 from edl.management.migrating import migrate_if_needed
 from edl.models import Organization
+
+
+class Error(CommandError):
+    """Django prints the name of this class before the message."""
 
 
 class Command(BaseCommand):
     """Works on a new, empty database, and reports a failure as one plain message."""
 
     requires_system_checks: list[str] = []
+    #: True for a server, whose standard error is a log.
+    logs_tracebacks = False
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        if not self.logs_tracebacks and "--traceback" not in argv:
+            log_for_a_person()
+        self.stderr.style_func = None  # Not every message is an error.
+        super().run_from_argv(argv)
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
             migrate_if_needed()
             return super().execute(*args, **options)
         except LoadbayError as error:
-            raise CommandError(error) from error
+            raise Error(error) from error
         except DatabaseError as error:
-            raise CommandError(f"The database failed: {error}") from error
+            raise Error(f"The database failed: {error}") from error
 
 
 def add_owner_arguments(parser: ArgumentParser) -> None:

@@ -1,0 +1,50 @@
+"""Datasets that a load makes on the way. Until one has taken a file, the next load may define it anew."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from django.db import transaction
+
+from datasources.datasets.records import has_records
+from datasources.datasets.schema import define_dataset, forget_fields
+from datasources.models import Change, Dataset, Field
+from edl.errors import Refused
+from edl.models import Organization, Request
+from edl.states import Status
+
+#: The origin of a Request whose dataset was defined for it.
+FIRST_LOAD = "first-load"
+
+
+@transaction.atomic
+def dataset_to_load(
+    organization: Organization, key: str, key_fields: Sequence[str], types: Mapping[str, str]
+) -> tuple[Dataset, str]:
+    """Find or define the dataset, and return it with the origin to give the Request."""
+    dataset = Dataset.objects.filter(organization=organization, key=key).first()
+    if dataset is None and not key_fields:
+        raise Refused(f'There is no dataset "{key}". To make it, name its key field: --key FIELD')
+    first = dataset is None or _only_failed(dataset)
+    if dataset and first and key_fields:
+        forget_fields(dataset)
+    if dataset is None or key_fields or types:
+        dataset = define_dataset(organization, key, key_fields or getattr(dataset, "key_fields", ()), types)
+    return dataset, FIRST_LOAD if first else ""
+
+
+def order_fields(dataset: Dataset, names: Iterable[str]) -> None:
+    """Put the fields in the first file's order, though those with a declared type were made before it."""
+    places = {name: place for place, name in enumerate(names)}
+    fields = list(dataset.fields.all())
+    ordered = sorted(fields, key=lambda field: places.get(field.name, len(places)))
+    # Their ids give the order, and may change only while no value or history is stored under them.
+    if ordered != fields and not has_records(dataset) and not Change.objects.filter(dataset=dataset).exists():
+        dataset.fields.all().delete()
+        for field in ordered:
+            field.pk = None
+        Field.objects.bulk_create(ordered)
+
+
+def _only_failed(dataset: Dataset) -> bool:
+    requests = Request.objects.filter(target__client=dataset.client_id, target__name=dataset.target)
+    failed_first = {"origin": FIRST_LOAD, "status__in": (Status.ERROR, Status.VOIDED)}
+    return not has_records(dataset) and requests.exists() and not requests.exclude(**failed_first).exists()

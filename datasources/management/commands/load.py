@@ -1,0 +1,125 @@
+"""`loadbay load`: submits a file, and works on its Request until it ends."""
+
+import csv
+import json
+import os
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from datasources.datasets.first_loads import dataset_to_load
+from datasources.datasets.loading import process_of
+from edl.data.arguments import add_format_arguments, format_arguments
+from edl.data.names import folded, quoted
+from edl.documents import request_document
+from edl.engine.submission import submit
+from edl.errors import NotFound, Refused
+from edl.inputs.files import as_input
+from edl.management import base
+from edl.management.following import follow, report
+from edl.models import Organization, Request
+from edl.states import Status
+
+
+class Command(base.Command):
+    help = "Loads a file into a dataset, or hands it to a Process, and waits for the result."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", nargs="?", metavar="FILE", help="the file, or - for standard input")
+        where = parser.add_mutually_exclusive_group(required=True)
+        where.add_argument("--into", metavar="DATASET", help="the dataset, which is made if it is new")
+        where.add_argument("--process", metavar="KEY", help="the Process that takes the file")
+        where.add_argument("--resume", type=int, metavar="REQUEST", help="go on with an interrupted load")
+        parser.add_argument(
+            "--key",
+            action="append",
+            default=[],
+            metavar="FIELD",
+            help="a new dataset's key field; for several, repeat this or put commas between them",
+        )
+        parser.add_argument(
+            "--type",
+            action="append",
+            default=[],
+            metavar="FIELD=TYPE",
+            help="a field's type, such as price=decimal; can be repeated",
+        )
+        parser.add_argument("--json", action="store_true", help="print the Request as JSON")
+        base.add_owner_arguments(parser)
+        add_format_arguments(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["into"] is None and (options["key"] or options["type"]):
+            raise Refused("--key and --type describe a dataset, so they go with --into.")
+        organization, types = base.owner_of(options), _types(options["type"])
+        if options["resume"] is None:
+            request = self._submit(organization, types, options)
+        else:
+            request = _interrupted(organization, options)
+        request = follow(request, self.stderr, resume=_resume_command(request, options))
+        if options["json"]:
+            self.stdout.write(json.dumps(request_document(request)))
+        else:
+            self.stdout.write(request.response or f"{request} is parked: {request.parked}")
+        report(request, self.stderr)
+        found = set(map(folded, request.reading.get("fields", ())))
+        if found and (absent := [field for field in types if folded(field) not in found]):
+            self.stderr.write(f"--type names {quoted(absent)}, which the file does not have.")
+        if request.status != Status.SUCCESS:
+            self.stderr.write(f"The status of {request} is {request.get_status_display()}.")
+            sys.exit(1)
+
+    def _submit(self, organization: Organization, types: dict[str, str], options: dict[str, Any]) -> Request:
+        format, format_options = format_arguments(options)
+        with as_input(_data(options["file"]), "standard input" if options["file"] == "-" else "") as source:
+            process, origin = options["process"], ""
+            if process is None:
+                dataset, origin = dataset_to_load(organization, options["into"], _key(options["key"]), types)
+                process = process_of(dataset)
+            return submit(
+                process,
+                source if options["file"] else None,
+                organization=organization,
+                format=format,
+                format_options=format_options,
+                submitted_by="loadbay load",
+                origin=origin,
+                wake=False,
+            )
+
+
+def _data(file: str | None) -> Any:
+    if file is None or file == "-":
+        return file and sys.stdin.buffer
+    if Path(file).exists() and not os.access(file, os.R_OK):
+        raise Refused(f"{file} cannot be read: Permission denied.")
+    return Path(file)
+
+
+def _key(arguments: list[str]) -> list[str]:
+    """Each argument is a CSV row, so a name that holds a comma goes in double quotes."""
+    return [field.strip() for row in csv.reader(arguments, skipinitialspace=True) for field in row]
+
+
+def _types(arguments: list[str]) -> dict[str, str]:
+    types = {}
+    for argument in arguments:
+        field, _, type = argument.rpartition("=")
+        if not field.strip():
+            raise Refused(f'--type takes a field and its type, such as price=decimal, not "{argument}".')
+        types[field.strip()] = type.strip().lower()
+    return types
+
+
+def _interrupted(organization: Organization, options: dict[str, Any]) -> Request:
+    if options["file"]:
+        raise Refused("--resume takes no file: the Request has its own.")
+    if request := Request.objects.filter(organization=organization, pk=options["resume"]).first():
+        return request
+    raise NotFound(f"There is no Request {options['resume']}.")
+
+
+def _resume_command(request: Request, options: dict[str, Any]) -> str:
+    owner = "".join(f" --{name} {options[name]}" for name in ("client", "organization") if options[name])
+    return f"loadbay load --resume {request.pk}{owner}"

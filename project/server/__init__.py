@@ -1,0 +1,1 @@
+"""What `loadbay serve` runs in one process: web, workers and beat."""

@@ -17,10 +17,11 @@ from edl.data.limits import BATCH_BYTES
 from edl.data.types import Reading
 from edl.errors import BadInput
 
-NEW_CATALOG, UPDATE_PRODUCTS, UPDATE_PRICES = TRANSACTIONS = (
+NEW_CATALOG, UPDATE_PRODUCTS, UPDATE_PRICES, PRODUCT_DATA = TRANSACTIONS = (
     "T_NEW_CATALOG",
     "T_UPDATE_PRODUCTS",
     "T_UPDATE_PRICES",
+    "T_NEW_PRODUCTDATA",  # ETIM's own: descriptions and features, with no prices or order details.
 )
 _PRODUCTS = {"PRODUCT", "ARTICLE"}
 _MAPPINGS = {"PRODUCT_TO_CATALOGGROUP_MAP", "ARTICLE_TO_CATALOGGROUP_MAP"}
@@ -102,10 +103,13 @@ class Catalogue:
             fields, sort = products.repriced(element), items.REPRICED
         elif mode == "delete":
             fields, sort = products.deleted(element), items.DELETED
+        elif transaction == PRODUCT_DATA:
+            fields = products.described(element)
+            sort = items.DESCRIBED.union(fields)
         else:
             new = transaction == NEW_CATALOG or mode == "new"
             fields, sort = products.whole(element), items.WHOLE if new else items.UPDATED
-        if transaction == UPDATE_PRODUCTS and sort is not items.UPDATED:
+        if transaction == UPDATE_PRODUCTS and sort in (items.WHOLE, items.DELETED):
             self.groups.settle(fields.get("id"))
         gathered.add(fields, sort, products.problems[0] if products.problems else None)
         products.problems.clear()

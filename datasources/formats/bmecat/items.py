@@ -33,6 +33,7 @@ KINDS = (
 WHOLE = frozenset(KINDS)
 UPDATED = WHOLE - {"groups"}
 REPRICED = frozenset({"id", "price", "currency", "price_type", "prices"})
+DESCRIBED = (UPDATED - REPRICED - {"order_unit", "content_unit", "logistics", *_NUMBERS}) | {"id"}
 DELETED = frozenset({"id"})
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode

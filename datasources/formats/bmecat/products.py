@@ -40,14 +40,17 @@ class Products(Walker):
         return fields
 
     def whole(self, element: Element) -> Fields:
+        fields = self.described(element)
+        fields.setdefault("price_quantity", _ONE)
+        return fields
+
+    def described(self, element: Element) -> Fields:
         fields = self.read(element, tags.PRODUCT, {})
         texts = {key: fields[key] for key in _TEXTS if key in fields}
         if "texts" in fields:
             _borrow(fields, "name")
         if texts:
             fields["texts"] = {self.language: texts, **fields.get("texts", {})}
-        if "price_quantity" not in fields:
-            fields["price_quantity"] = _ONE
         if "classifications" in fields:
             _list_features(fields)
         for reference in fields.get("references", ()):

@@ -61,6 +61,9 @@ def _is_blank(cell: Any) -> bool:
 
 def _is_item(row: list[Any], header: Header) -> bool:
     """A blank row is no item, and neither is the header where it is repeated."""
+    first = row[header.start]
+    if header.row and type(first) is str and first.strip() not in ("", header.cells[0]):
+        return True
     if all(map(_is_blank, row)):
         return False
     pairs = zip(row[header.start :], header.cells, strict=False)

@@ -1,7 +1,7 @@
 """Finding the element that holds one record, from the outline of the whole file."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from datasources.formats.xml.document import Document, Element, Names, local_name
 from edl.errors import BadInput
@@ -39,30 +39,27 @@ class Outline:
 
     def candidates(self, key_fields: Sequence[str] = ()) -> list[Names]:
         """The paths that could be the record's: one where it is evident, none in a file without data."""
-        holders = [path for path in self.counts if len(path) > 1 and self._holds_fields(path)]
-        repeated = _outermost([path for path in holders if self.counts[path] > 1])
-        named = [path for path in holders if _is_named_as_record(path)]
-        lists = _outermost([path for path in holders if path in repeated or path in named])
+        root = next(iter(self.counts))
+        if root[0].lower() in _USUAL_NAMES and self._has_values(root):
+            return [root]
+        above_fields = _ancestors(self.fields)
+        holders = [
+            path
+            for path, count in self.counts.items()
+            if path != root and (path in self.fields or (count > 1 and path in above_fields))
+        ]
+        named = set(filter(_is_named_as_record, holders))
+        lists = _outermost([path for path in holders if self.counts[path] > 1 or path in named])
         if key_fields:
             keyed = [path for path in holders if self.fields.get(path, set()) >= set(key_fields)]
             if found := _outermost([p for p in keyed if self.counts[p] > 1 or p in named] or keyed):
                 return found
         if lists:
             # One product with several images has the outline of a list of images with a heading.
-            around = [
-                path
-                for path in holders
-                if path in self.fields
-                and any(_is_inside(inner, path) and inner[-1].lower() not in _USUAL_NAMES for inner in lists)
-            ]
-            return around + lists
+            around = _ancestors(path for path in lists if path[-1].lower() not in _USUAL_NAMES)
+            return [path for path in holders if path in around and path in self.fields] + lists
         own = _outermost([path for path in self.counts if self._has_values(path)])
         return [path for path, count in self.counts.items() if count > 1 and len(path) == 2] or own
-
-    def _holds_fields(self, path: Names) -> bool:
-        return path in self.fields or (
-            self.counts[path] > 1 and any(_is_inside(inner, path) for inner in self.fields)
-        )
 
     def _has_values(self, path: Names) -> bool:
         """A root's attributes alone describe the file, and make no record."""
@@ -78,8 +75,8 @@ def _is_named_as_record(path: Names) -> bool:
     return name in _USUAL_NAMES or parent in (f"{name}s", f"{name}es", f"{name[:-1]}ies", f"{name}list")
 
 
-def _is_inside(path: Names, outer: Names) -> bool:
-    return len(path) > len(outer) and path[: len(outer)] == outer
+def _ancestors(paths: Iterable[Names]) -> set[Names]:
+    return {path[:end] for path in paths for end in range(1, len(path))}
 
 
 def _outermost(paths: list[Names]) -> list[Names]:

@@ -3,12 +3,15 @@
 from typing import Any
 
 from datasources.formats.xml.document import Element, inner_text, local_name
+from edl.data import limits
 
 _SCHEMA_HINT = "{http://www.w3.org/2001/XMLSchema-instance}"
 
 
-def fields_of(element: Element) -> dict[str, Any]:
+def fields_of(element: Element, depth: int = 0) -> dict[str, Any]:
     """An element's attributes and children by name. A name that repeats holds a list."""
+    if depth > 8:  # Looking up the setting would take as long as reading a small record.
+        limits.DEPTH.check(depth, f"Line {element.sourceline}: the element")
     children: dict[str, list[Element]] = {}
     for child in element[:]:
         children.setdefault(local_name(child.tag), []).append(child)
@@ -20,9 +23,9 @@ def fields_of(element: Element) -> dict[str, Any]:
     for name, found in children.items():
         child = found[0]
         if len(found) > 1:
-            fields[name] = [value_of(each) for each in found]
+            fields[name] = [value_of(each, depth + 1) for each in found]
         elif len(child) and not _has_text(child):
-            fields[name] = fields_of(child)
+            fields[name] = fields_of(child, depth + 1)
         else:
             # An attribute stands beside the text, so that `price` is text with or without a currency.
             fields[name] = inner_text(child) or None
@@ -31,9 +34,9 @@ def fields_of(element: Element) -> dict[str, Any]:
     return fields
 
 
-def value_of(element: Element) -> Any:
+def value_of(element: Element, depth: int = 0) -> Any:
     if _attributes(element) or (len(element) and not _has_text(element)):
-        return fields_of(element)
+        return fields_of(element, depth)
     return inner_text(element) or None
 
 

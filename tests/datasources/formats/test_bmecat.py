@@ -117,6 +117,17 @@ def test_a_price_update_holds_only_the_id_and_prices(catalogue):
     assert not outcome.reading.whole
 
 
+def test_etim_product_data_leaves_prices_and_order_details(catalogue):
+    details = SAW[: SAW.index("<PRODUCT_ORDER_DETAILS>")]
+    outcome = read(catalogue(product("A", details), "T_NEW_PRODUCTDATA"))
+    assert (outcome.items[0]["name"], outcome.items[0]["media"], outcome.reading.whole) == (
+        "Säge",
+        None,
+        False,
+    )
+    assert not {"prices", "price", "price_quantity", "order_unit", "groups"} & set(outcome.items[0])
+
+
 def test_a_product_update_deletes_creates_and_leaves_stored_groups(catalogue):
     body = product("A", SAW, "update") + product("B", SAW, "delete") + product("C", SAW)
     outcome = read(catalogue(body + mapping("C", 3) + mapping("B", 3, "delete"), "T_UPDATE_PRODUCTS"))

@@ -40,6 +40,7 @@ def test_attributes_and_children_become_fields(xml):
         ("<tools><tool><sku>1</sku><images><image u='a'/><image u='b'/></images></tool></tools>", "1"),
         ("<d><p><sku>1</sku></p></d>", "1"),
         ("<p><sku>1</sku></p>", "1"),
+        ("<product><sku>1</sku><image u='a'/><image u='b'/></product>", "1"),
         ("<d made='today'><products/></d>", ""),
     ],
 )
@@ -110,6 +111,7 @@ def test_growth_by_entities_and_deep_nesting_are_refused(xml):
     entities = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level in range(9))
     assert "five times" in refusal(xml(f'<!DOCTYPE d [<!ENTITY e0 "ha">{entities}]><d><p>&e9;</p></d>'))
     assert "256 levels" in refusal(xml("<a>" * 300 + "</a>" * 300))
+    assert "100 levels" in refusal(xml("<a>" * 200 + "</a>" * 200), record="a")
 
 
 def test_a_record_past_the_limit_is_refused(xml, settings):

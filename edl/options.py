@@ -26,6 +26,16 @@ STORED_AS_TEXT = (
 )
 
 
+class InvalidOptions(Refused):
+    """Says what is wrong by option, so that a page can put each message beside its field."""
+
+    def __init__(self, errors: Mapping[str, str]) -> None:
+        super().__init__(
+            " ".join(text if name == NON_FIELD_ERRORS else f"{name}: {text}" for name, text in errors.items())
+        )
+        self.errors = errors
+
+
 class OptionsForm(forms.Form):
     """An extension's options. A field's `initial` is the option's default."""
 
@@ -63,7 +73,7 @@ class OptionsForm(forms.Form):
                     cleaned[name], previous.get(name), trusted=trusted, redirected_by=redirected_by
                 )
             except Refused as error:
-                raise Refused(f"{name}: {error}") from None
+                raise InvalidOptions({name: str(error)}) from None
         return json.loads(json.dumps(stored))
 
     @classmethod
@@ -125,12 +135,7 @@ class OptionsForm(forms.Form):
             if isinstance(field, forms.BooleanField):
                 field.required = False  # To Django, a required box is one that must be ticked.
         if not form.is_valid():
-            raise Refused(
-                " ".join(
-                    str(errors[0]) if name == NON_FIELD_ERRORS else f"{name}: {errors[0]}"
-                    for name, errors in form.errors.items()
-                )
-            )
+            raise InvalidOptions({name: str(errors[0]) for name, errors in form.errors.items()})
         return {name: form.cleaned_data[name] for name, value in given.items() if value is not None}
 
     @classmethod

@@ -21,6 +21,8 @@ INSTALLED_APPS = [
     "datasources",
     "scheduler",
     *LOADBAY_APPS,
+    "project.admin_apps.Theme",
+    "project.admin_apps.Admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -57,6 +59,25 @@ WHITENOISE_USE_FINDERS = True
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
 USE_I18N = False
 
+
+# Admin
+
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+DATETIME_FORMAT = "Y-m-d H:i:s"
+UNFOLD = {
+    "SITE_TITLE": "Loadbay",
+    "SITE_HEADER": "Loadbay",
+    "SITE_SYMBOL": "pallet",
+    "SITE_URL": None,
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}edl/icon.svg"}],
+    "STYLES": [f"{STATIC_URL}edl/admin.css"],
+    "SCRIPTS": [f"{STATIC_URL}edl/forms.js", f"{STATIC_URL}edl/upload.js"],
+}
 
 # Database
 

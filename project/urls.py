@@ -1,7 +1,13 @@
-from django.urls import URLPattern, URLResolver, re_path
+from django.contrib import admin
+from django.urls import URLPattern, URLResolver, path, re_path
+from django.views.generic import RedirectView
 
 from project.health import healthz
 
+admin.autodiscover()
+
 urlpatterns: list[URLPattern | URLResolver] = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", admin.site.urls),
     re_path(r"^healthz/?$", healthz),
 ]

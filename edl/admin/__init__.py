@@ -1,0 +1,31 @@
+"""What every app builds its windows from, and this app's own windows."""
+
+from edl.admin import processes
+from edl.admin.actions import button, page
+from edl.admin.base import ConfinedAdmin, ConfinedInline, OwnedAdmin, ReadOnlyAdmin, RequestPartAdmin
+from edl.admin.display import badge, facts, link, table, text_block
+from edl.admin.navigation import Menu, Section, site_page
+from edl.admin.option_sets import OptionSet, OptionsMixin
+from edl.admin.widgets import DropWidget, StyledForm
+
+__all__ = [
+    "ConfinedAdmin",
+    "ConfinedInline",
+    "DropWidget",
+    "Menu",
+    "OptionSet",
+    "OptionsMixin",
+    "OwnedAdmin",
+    "ReadOnlyAdmin",
+    "RequestPartAdmin",
+    "Section",
+    "StyledForm",
+    "badge",
+    "button",
+    "facts",
+    "link",
+    "page",
+    "site_page",
+    "table",
+    "text_block",
+]

@@ -1,0 +1,58 @@
+"""Pieces of pages. Each escapes what it is given."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.db.models import Model
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+MOST_CHARACTERS = 20_000
+_TONES = {"SUCCESS": "good", "ERROR": "bad", "PROCESSING": "busy"}
+
+
+def badge(text: str, tone: str = "") -> SafeString:
+    """A coloured label. The tone is good, bad, busy or warning; a status brings its own."""
+    tone = tone or _TONES.get(text.upper(), "plain")
+    return format_html('<span class="lb-badge lb-{}">{}</span>', tone, text)
+
+
+def link(target: Model | str | None, text: Any = None) -> str:
+    """A link to an address, or to a row's page."""
+    if target is None:
+        return "-"
+    url = target
+    if isinstance(target, Model):
+        try:
+            url = reverse(
+                f"admin:{target._meta.app_label}_{target._meta.model_name}_change", args=[target.pk]
+            )
+        except NoReverseMatch:
+            return format_html("{}", text or target)
+    return format_html('<a class="lb-link" href="{}">{}</a>', url, text or target)
+
+
+def text_block(text: str, limit: int = MOST_CHARACTERS) -> str:
+    if not text:
+        return "-"
+    note = format_html('<p class="lb-note">{}</p>', "Only the start is shown.") if len(text) > limit else ""
+    return format_html('<pre class="lb-text" tabindex="0">{}</pre>{}', text[:limit], note)
+
+
+def facts(pairs: Mapping[str, Any]) -> str:
+    if not pairs:
+        return "-"
+    rows = format_html_join("", "<dt>{}</dt><dd>{}</dd>", pairs.items())
+    return format_html('<dl class="lb-facts">{}</dl>', rows)
+
+
+def table(headers: Sequence[Any], rows: Iterable[Sequence[Any]]) -> SafeString:
+    def cells(tag: str, values: Sequence[Any]) -> SafeString:
+        return format_html_join("", "<{0}>{1}</{0}>", ((tag, "" if v is None else v) for v in values))
+
+    return format_html(
+        '<div class="lb-table" tabindex="0"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>',
+        cells("th", headers),
+        format_html_join("", "<tr>{}</tr>", ((cells("td", row),) for row in rows)),
+    )

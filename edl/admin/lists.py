@@ -1,0 +1,49 @@
+"""Paging and filtering that cost the same however many rows there are."""
+
+from functools import cached_property
+from typing import Any
+
+from django.contrib.admin import RelatedFieldListFilter
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+
+from edl.access import visible
+
+#: How far past the current page rows are counted.
+LOOK_AHEAD = 1000
+LAST_PAGE = 2000
+#: A menu with more rows than this becomes a search box, and a filter shows no more.
+MENU_ROWS = 100
+
+
+def count_up_to(rows: QuerySet, limit: int) -> int:
+    return rows.order_by().values("pk")[:limit].count()
+
+
+class InfinitePaginator(Paginator):
+    """Counts only a little past the page that is asked for. By this name, the theme shows no total."""
+
+    template_name = "edl/pagination.html"
+
+    def __init__(self, rows: Any, per_page: int, asked: str = "") -> None:
+        super().__init__(rows, per_page)
+        number = min(int(asked), LAST_PAGE) if asked.isdecimal() and len(asked) < 10 else 1
+        self.counted = max(number - 1, 0) * per_page + LOOK_AHEAD
+
+    @cached_property
+    def count(self) -> int:
+        return count_up_to(self.object_list, self.counted + 1)  # type: ignore[arg-type]
+
+    @property
+    def total(self) -> str:
+        return f"more than {self.counted:,}" if self.count > self.counted else f"{self.count:,}"
+
+
+class VisibleRelatedFilter(RelatedFieldListFilter):
+    def field_choices(self, field: Any, request: Any, model_admin: Any) -> list[tuple[Any, str]]:
+        rows = visible(field.related_model._default_manager.all(), request.user)
+        return [(row.pk, str(row)) for row in rows[:MENU_ROWS]]
+
+    def has_output(self) -> bool:
+        # Django does not apply a filter that it does not show.
+        return bool(self.used_parameters) or super().has_output()

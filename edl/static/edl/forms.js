@@ -1,0 +1,27 @@
+// Fields that follow a choice, and buttons that ask first.
+(() => {
+  const ROW = ".form-row, .lb-row";
+
+  function follow() {
+    const fieldsets = new Set();
+    for (const input of document.querySelectorAll("[data-when]")) {
+      // In an inline, the chooser has the same prefix as the field.
+      const prefix = input.name.slice(0, -input.dataset.name.length);
+      const chooser = input.form?.elements[prefix + input.dataset.when];
+      input.closest(ROW)?.classList.toggle("lb-off", Boolean(chooser) && chooser.value !== input.dataset.is);
+      fieldsets.add(input.closest("fieldset"));
+    }
+    for (const fieldset of fieldsets) {
+      fieldset?.classList.toggle("lb-off", !fieldset.querySelector(`:is(${ROW}):not(.lb-off)`));
+    }
+  }
+
+  for (const event of ["DOMContentLoaded", "change", "formset:added"]) document.addEventListener(event, follow);
+
+  document.addEventListener("submit", (event) => {
+    const questions = document.getElementById("action-questions");
+    const action = event.target.id === "changelist-form" && event.target.elements.action?.value;
+    const question = event.target.dataset.confirm || (action && questions && JSON.parse(questions.textContent)[action]);
+    if (question && !confirm(question)) event.preventDefault();
+  });
+})();

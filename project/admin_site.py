@@ -1,0 +1,27 @@
+"""The admin site. It must not import `edl.admin` while it is made, since that registers windows with it."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from unfold.sites import UnfoldAdminSite
+
+
+class Site(UnfoldAdminSite):
+    index_title = "Home"
+
+    def __init__(self, name: str = "admin") -> None:
+        super().__init__(name)
+        # It would list every selected row, and ask no window whether a row may go.
+        self.disable_action("delete_selected")
+
+    def get_urls(self) -> list[Any]:
+        from edl.admin.navigation import page_urls
+
+        # The shortcut behind "View on site" looks up any object of any tenant.
+        own = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
+        return [*page_urls(self), *own]
+
+    def get_sidebar_list(self, request: HttpRequest) -> list[dict[str, Any]]:
+        from edl.admin.navigation import sidebar
+
+        return sidebar(self, request)

@@ -4,3 +4,4 @@ from django.apps import AppConfig
 class DatasourcesConfig(AppConfig):
     name = "datasources"
     verbose_name = "Data"
+    api_urls = "datasources.api.urls"

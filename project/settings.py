@@ -28,6 +28,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -127,6 +128,17 @@ STORAGES = {
     },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+
+# REST API
+
+LOADBAY_API_DOCUMENT_MB = env.int("LOADBAY_API_DOCUMENT_MB", 5)
+LOADBAY_API_CALLS_PER_MINUTE = env.int("LOADBAY_API_CALLS_PER_MINUTE", 60_000)
+REST_FRAMEWORK = {
+    "DEFAULT_SCHEMA_CLASS": "edl.api.auto_schema.AutoSchema",
+    "UNAUTHENTICATED_USER": None,
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {"TITLE": "Loadbay", "VERSION": "1", "SCHEMA_PATH_PREFIX": "/api/v1"}
 
 # Engine
 

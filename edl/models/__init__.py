@@ -1,3 +1,4 @@
+from edl.models.api_keys import ApiKey
 from edl.models.inputs import InputChunk
 from edl.models.lines import Line, Result
 from edl.models.outputs import OutputContent
@@ -6,6 +7,7 @@ from edl.models.requests import Request, Target
 from edl.models.tenants import Client, Membership, Organization, Owned
 
 __all__ = [
+    "ApiKey",
     "Client",
     "Configuration",
     "ConfigurationOutput",

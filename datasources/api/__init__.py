@@ -1,0 +1,1 @@
+"""The calls that this app adds to the REST API."""

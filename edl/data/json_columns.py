@@ -12,7 +12,7 @@ import polars as pl
 from edl.data import limits
 from edl.data.batches import Batch
 from edl.data.cells import Kind
-from edl.data.json_items import check_depth, split_run
+from edl.data.json_items import check_depth, python_value, split_run
 from edl.data.text import count_byte
 
 _ABSENT = msgspec.Raw(b"?")
@@ -148,6 +148,7 @@ def _batch(
         all_text, all_kinds = _cells(written, has_escapes)
         if len(nested := (all_kinds == Kind.JSON.value).arg_true()):
             all_text = all_text.scatter(nested, _compacted(written.gather(nested), nested % size, before))
+        _check_numbers(written, all_kinds, size, before)
         for number, key in enumerate(keys):
             found = all_kinds.slice(number * size, size)
             if found.min() != Kind.ABSENT:
@@ -169,6 +170,15 @@ def _cells(written: pl.Series, has_escapes: bool) -> tuple[pl.Series, pl.Series]
         if len(escaped):
             text = text.scatter(escaped, _TEXTS.decode(f"[{written.gather(escaped).str.join(',').item()}]"))
     return text, kinds
+
+
+def _check_numbers(written: pl.Series, kinds: pl.Series, size: int, before: int) -> None:
+    """Make sure that whatever is stored can be given to custom code as Python values."""
+    has_numbers = (kinds == Kind.DECIMAL.value) | (kinds == Kind.JSON.value)
+    places = has_numbers.arg_true()
+    for place in places.filter(written.gather(places).str.contains(r"[eE][+-]?[0-9]{16}|[0-9]{200}")):
+        if kinds[place] == Kind.JSON or not written[place].lstrip("-").isdigit():
+            python_value(written[place], f"Item {before + place % size + 1}")
 
 
 def _compacted(nested: pl.Series, indexes: pl.Series, before: int) -> list[str]:

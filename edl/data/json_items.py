@@ -28,7 +28,14 @@ def json_values(source: Input, reading: Reading, *, charset: str = "", path: str
     for run in item_runs(source, reading, split_run, charset=charset, path=path):
         for value in run:
             check_depth(text := bytes(value))
-            yield from_json(text)
+            yield python_value(text)
+
+
+def python_value(text: str | bytes, subject: str = "An item") -> Any:
+    try:
+        return from_json(text)
+    except (ArithmeticError, msgspec.ValidationError):
+        raise BadInput(f"{subject} holds a number too large for any use. Write it as text.") from None
 
 
 def split_run(run: bytes, in_list: bool) -> list[msgspec.Raw]:

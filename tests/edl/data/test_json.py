@@ -124,6 +124,8 @@ def test_a_key_repeated_with_the_same_value_loses_nothing():
         (f'{{"data": {LIST}, "items": {LIST}}}', "Set the path"),
         (f'{{"data": {LIST}, "data": {LIST}}}', "Set the path"),
         (" ", "The file is empty"),
+        ('[{"a": 1}, {"a": 1e99999999999999999999}]', "Item 2 holds a number too large"),
+        ('{"a": [' + "9" * 5000 + "]}", "Item 1 holds a number too large"),
         ('{"a":' + "[" * 101 + "]" * 101 + "}", "nested more than 100 levels"),
         ("[" * 100_000, "nested more than 100 levels"),
         ('{"a":' * 100_000, "nested more than 100 levels"),

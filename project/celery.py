@@ -4,6 +4,7 @@ import os
 
 import django
 from celery import Celery
+from celery.signals import setup_logging
 from django.apps import apps
 from django.conf import settings
 from kombu import Queue
@@ -22,6 +23,13 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
+    # A sender tries once, briefly, and leaves the rest to the sweep. Workers reconnect for ever.
+    broker_connection_timeout=2,
+    broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 2, "max_retries": 0},
+    task_publish_retry=False,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
+    # Due times are in the database, so beat needs no file.
+    beat_scheduler="celery.beat:Scheduler",
     beat_schedule={
         "sweep": {
             "task": "edl.sweep",
@@ -31,3 +39,8 @@ app.conf.update(
     },
 )
 app.autodiscover_tasks()
+
+
+@setup_logging.connect
+def keep_logging(**_: object) -> None:
+    """With a receiver here, Celery leaves logging as the settings have it."""

@@ -5,6 +5,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from django.conf import settings
+
 
 def secret_of(home: Path, name: str) -> str:
     """Return the random secret kept in the named file, making it on first use."""
@@ -18,3 +20,13 @@ def secret_of(home: Path, name: str) -> str:
             with suppress(FileExistsError):
                 path.hardlink_to(draft.name)
     return path.read_text().strip()
+
+
+def secret_key_risk() -> str:
+    """Say so if other machines may share the database, while the key is one that this machine made up."""
+    if settings.SECRET_KEY_IS_LOCAL and not settings.DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+        return (
+            "SECRET_KEY is not set, so each machine on this database would sign logins with a key of its own."
+            f" Set it on all of them, for example to the text in {settings.LOADBAY_HOME / 'secret-key'}."
+        )
+    return ""

@@ -1,9 +1,12 @@
 """Django settings, from the environment. With none set, Loadbay runs embedded under LOADBAY_HOME."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
+from project.attachments import attachment_storage
 from project.home import secret_of
 
 env = environ.Env()
@@ -11,8 +14,9 @@ PACKAGE = Path(__file__).resolve().parent
 
 LOADBAY_HOME = Path(env.str("LOADBAY_HOME", ".loadbay")).resolve()
 SECRET_KEY = env.str("SECRET_KEY", "") or secret_of(LOADBAY_HOME, "secret-key")
+SECRET_KEY_IS_LOCAL = not env.str("SECRET_KEY", "")
+SECRET_KEY_FALLBACKS = env.list("SECRET_KEY_FALLBACKS", default=[])
 DEBUG = False
-ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 
 LOADBAY_APPS = env.list("LOADBAY_APPS", default=[])
 INSTALLED_APPS = [
@@ -80,6 +84,31 @@ UNFOLD = {
     "SCRIPTS": [f"{STATIC_URL}edl/forms.js", f"{STATIC_URL}edl/upload.js"],
 }
 
+# The public address. With https, a proxy ends TLS and says so in X-Forwarded-Proto.
+
+LOADBAY_URL = env.str("LOADBAY_URL", "").rstrip("/")
+_public = urlsplit(LOADBAY_URL)
+if LOADBAY_URL and not (_public.scheme in ("http", "https") and _public.hostname and not _public.path):
+    raise ImproperlyConfigured("LOADBAY_URL must be an address without a path, such as https://data.example.")
+ALLOWED_HOSTS = env.list("ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+if LOADBAY_URL:
+    ALLOWED_HOSTS.append(str(_public.hostname))
+    CSRF_TRUSTED_ORIGINS = [LOADBAY_URL]
+if _public.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz/?$"]
+    # Browsers' preload lists take a host only from a year upwards, so that step stays the operator's.
+    SECURE_HSTS_SECONDS = env.int("SECURE_HSTS_SECONDS", 30 * 24 * 3600)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = env.bool("SECURE_HSTS_INCLUDE_SUBDOMAINS", True)
+
+# Email
+
+if env.str("EMAIL_URL", ""):
+    globals().update(env.email_url("EMAIL_URL"))
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", f"loadbay@{_public.hostname or 'localhost'}")
+
 # Database
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -97,6 +126,17 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA cache_size=-65536;"
         " PRAGMA wal_autocheckpoint=16384; PRAGMA journal_size_limit=67108864",
     }
+elif DATABASES["default"]["ENGINE"].endswith("postgresql"):
+    # Without these, a server that has vanished would hold a worker for hours.
+    _timeouts = {
+        "connect_timeout": 10,
+        "keepalives_idle": 15,
+        "keepalives_interval": 5,
+        "keepalives_count": 3,
+    }
+    DATABASES["default"]["OPTIONS"] = _timeouts | DATABASES["default"].get("OPTIONS", {})
+else:
+    raise ImproperlyConfigured("DATABASE_URL must begin with postgresql://, or be left out for SQLite.")
 
 # Secrets and outbound calls
 
@@ -122,10 +162,10 @@ LOADBAY_MAX_EXPANSION = env.int("LOADBAY_MAX_EXPANSION", None)
 # Attachments
 
 STORAGES = {
-    "default": {
-        "BACKEND": "django.core.files.storage.FileSystemStorage",
-        "OPTIONS": {"location": LOADBAY_HOME / "attachments"},
-    },
+    "default": attachment_storage(
+        env.str("LOADBAY_ATTACHMENTS", "") or str(LOADBAY_HOME / "attachments"),
+        env.str("AZURE_STORAGE_CONNECTION_STRING", ""),
+    ),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 
@@ -142,7 +182,7 @@ SPECTACULAR_SETTINGS = {"TITLE": "Loadbay", "VERSION": "1", "SCHEMA_PATH_PREFIX"
 
 # Engine
 
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "memory://localhost")
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost"
 LOADBAY_LEASE_SECONDS = env.float("LOADBAY_LEASE_SECONDS", 15)
 LOADBAY_SWEEP_SECONDS = env.float("LOADBAY_SWEEP_SECONDS", 1)
 LOADBAY_FIRST_PAUSE_SECONDS = env.float("LOADBAY_FIRST_PAUSE_SECONDS", 1)

@@ -2,7 +2,12 @@
 
 import os
 
+from django.core.exceptions import ImproperlyConfigured
 from django.core.wsgi import get_wsgi_application
 
+from project.home import secret_key_risk
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
+if risk := secret_key_risk():
+    raise ImproperlyConfigured(risk)
 application = get_wsgi_application()

@@ -1,6 +1,7 @@
 """Celery messages. Each only says "look at this row", so losing or doubling one changes nothing."""
 
 import logging
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -21,7 +22,9 @@ logger = logging.getLogger("loadbay.engine")
 
 SWEEP_QUEUE, SHORT_QUEUE, BATCH_QUEUE = "loadbay.sweep", "loadbay.short", "loadbay.batches"
 #: A message that no worker has taken up by then is taken for lost, and sent again.
-PATIENCE_SECONDS = 10
+PATIENCE_SECONDS = min(10, settings.LOADBAY_LEASE_SECONDS)
+#: After a failure the broker is left alone for this long, so that callers do not each wait for it.
+_REST_SECONDS = PATIENCE_SECONDS / 2
 _SHORT_ITEMS, _SHORT_BYTES = 200, 256 << 10
 _AT_ONCE = 200
 
@@ -39,9 +42,12 @@ class Task:
 class Broker:
     #: An in-memory broker is worth sending to only in the process whose threads are its workers.
     in_this_process = False
+    _resting_until = 0.0
 
     @classmethod
     def reachable(cls) -> bool:
+        if time.monotonic() < cls._resting_until:
+            return False
         return cls.in_this_process or not settings.CELERY_BROKER_URL.startswith("memory:")
 
     @classmethod
@@ -53,6 +59,7 @@ class Broker:
             app = import_string(settings.LOADBAY_CELERY_APP)
             app.send_task(task, arguments, queue=queue, retry=False, expires=10 * PATIENCE_SECONDS)
         except Exception as error:
+            cls._resting_until = time.monotonic() + _REST_SECONDS
             logger.warning("The broker took no message (%s). The sweep will follow up.", type(error).__name__)
             return False
         return True

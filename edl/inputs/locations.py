@@ -13,7 +13,7 @@ from typing import IO, ClassVar
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 
-from edl.errors import BadInput
+from edl.errors import BadInput, Unavailable
 from edl.models import InputChunk
 from edl.registry import Extension, Registry, register
 
@@ -84,7 +84,7 @@ class Attachment(StorageLocation):
     FOLDER = "inputs"
 
     def save(self, path: Path) -> str:
-        with path.open("rb") as file:
+        with path.open("rb") as file, _outages():
             content = File(file)
             content.DEFAULT_CHUNK_SIZE = _CHUNK
             reference = default_storage.save(f"{self.FOLDER}/{uuid.uuid4().hex}", content)
@@ -94,11 +94,11 @@ class Attachment(StorageLocation):
         return reference
 
     def fetch(self, reference: str, into: IO[bytes]) -> None:
-        try:
+        with _outages():
+            if not default_storage.exists(reference):
+                raise BadInput(_GONE)
             with default_storage.open(reference) as file:
                 shutil.copyfileobj(file, into, _CHUNK)
-        except FileNotFoundError as error:
-            raise BadInput(_GONE) from error
 
     def delete(self, reference: str) -> None:
         default_storage.delete(reference)
@@ -115,6 +115,17 @@ class Attachment(StorageLocation):
     def _on_disk(reference: str) -> Path | None:
         on_disk = isinstance(default_storage, FileSystemStorage)
         return Path(default_storage.path(reference)) if on_disk else None
+
+
+@contextmanager
+def _outages() -> Iterator[None]:
+    """Whatever a storage's own library raises, the input is not at fault, so the work can wait."""
+    try:
+        yield
+    except BadInput:
+        raise
+    except Exception as error:
+        raise Unavailable(f"The attachment storage failed: {error}") from error
 
 
 def _flush(path: Path) -> None:

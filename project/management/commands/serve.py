@@ -12,6 +12,7 @@ from edl.engine.heartbeat import heartbeat
 from edl.engine.stopping import stop_process
 from edl.management import base
 from edl.models import Organization
+from project.home import secret_key_risk
 from project.server.administrator import USERNAME, create_administrator
 
 _GRACE_SECONDS = 2
@@ -39,6 +40,8 @@ class Command(base.Command):
             self.stdout.write(f"Administrator: {USERNAME}\nPassword: {password}")
             self.stdout.flush()
             self.stderr.write("The password is shown only now. To set another: loadbay changepassword admin")
+        if risk := secret_key_risk():
+            self.stderr.write(risk)
         connections.close_all()
         stop = threading.Event()
 

@@ -14,13 +14,15 @@ from tests.servers.process import HOST, ROOT, free_port
 from tests.waiting import until
 
 LOADBAY = Path(sys.executable).with_name("loadbay")
+# Without cached bytecode, every command would take three times as long to start.
+NOT_INHERITED = ("DJANGO_SETTINGS_MODULE", "PYTHONDONTWRITEBYTECODE")
 
 
 class Installation:
     """Change `env` before a command to give it other settings."""
 
     def __init__(self, env, folder):
-        inherited = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
+        inherited = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
         self.env = inherited | {"PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": "1"} | env
         self.home = Path(self.env["LOADBAY_HOME"])
         self.folder = folder
@@ -32,12 +34,12 @@ class Installation:
         defaults = {"capture_output": True, "text": True, "timeout": 120, "check": False}
         return subprocess.run(**self._invocation(args) | defaults | options)
 
-    def start(self, *args, **options):
+    def start(self, *args, program=LOADBAY, **options):
         """Start a command in a process group of its own. `output` returns what it has printed."""
         log = self.folder / f"loadbay-{len(self._logs)}.log"
         with log.open("wb") as stream:
             defaults = {"stdout": stream, "stderr": stream, "text": True, "start_new_session": True}
-            process = subprocess.Popen(**self._invocation(args) | defaults | options)
+            process = subprocess.Popen(**self._invocation(args, program) | defaults | options)
         self._logs[process] = log
         return process
 
@@ -49,9 +51,12 @@ class Installation:
         port = free_port()
         url = f"http://{HOST}:{port}"
         self.server = self.start(command, "--port", port, *args)
-        until(lambda: self.server.poll() is not None or _answers(f"{url}/healthz"), timeout=90, interval=0.1)
-        assert self.server.poll() is None, f"The server ended:\n{self.output(self.server)}"
+        self.wait_for(self.server, url)
         return url
+
+    def wait_for(self, server, url):
+        until(lambda: server.poll() is not None or _answers(f"{url}/healthz"), timeout=90, interval=0.1)
+        assert server.poll() is None, f"The server ended:\n{self.output(server)}"
 
     def close(self):
         for process in self._logs:
@@ -60,8 +65,8 @@ class Installation:
             process.wait()
             print(self.output(process))  # pytest shows it if the test failed.
 
-    def _invocation(self, args):
-        return {"args": [LOADBAY, *map(str, args)], "env": self.env, "cwd": self.folder}
+    def _invocation(self, args, program=LOADBAY):
+        return {"args": [program, *map(str, args)], "env": self.env, "cwd": self.folder}
 
 
 def _answers(url):

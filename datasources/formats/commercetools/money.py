@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
+from edl.data.cells import to_json
 from edl.errors import Reject
 
 # The ISO 4217 currencies, with the withdrawn ones that shops still hold, whose minor unit is not a hundredth.
@@ -25,6 +26,13 @@ def is_money(value: Mapping[str, Any]) -> bool:
     return "currencyCode" in value and ("centAmount" in value or "preciseAmount" in value)
 
 
+def _whole(value: Any) -> int | None:
+    """Some exporters write 108 as 108.0."""
+    if isinstance(value, Decimal) and value.adjusted() < 40 and value == int(value):
+        return int(value)
+    return value if type(value) is int else None
+
+
 def read_money(money: Any) -> dict[str, Any]:
     if not isinstance(money, dict) or not is_money(money) or not isinstance(money["currencyCode"], str):
         raise Reject("A price needs a value with a currencyCode and a centAmount.")
@@ -32,8 +40,8 @@ def read_money(money: Any) -> dict[str, Any]:
     name = "centAmount" if money.get("preciseAmount") is None else "preciseAmount"
     if name == "centAmount" and (digits is None or money.get("type") == "highPrecision"):
         digits = minor_digits(currency)
-    if type(units := money.get(name)) is not int:
-        raise Reject(f'{name}: "{units}" is not a whole number.')
-    if type(digits) is not int or not 0 <= digits <= 20:
+    if (units := _whole(money.get(name))) is None:
+        raise Reject(f"{name}: {to_json(money.get(name))[:80]} is not a whole number.")
+    if (digits := _whole(digits)) is None or not 0 <= digits <= 20:
         raise Reject(f"{name} {units} needs fractionDigits from 0 to 20.")
     return {"amount": Decimal(f"{units}e-{digits}"), "currency": currency}

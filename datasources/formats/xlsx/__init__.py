@@ -15,7 +15,7 @@ class XlsxOptions(TableOptions):
         required=False,
         initial="",
         help_text="The name of a workbook's sheet, or its number from 1. Unless set, the first visible"
-        " sheet with the key's columns, or else the first with any values.",
+        " sheet with the key's columns, or else the first with a table.",
     )
 
 

@@ -11,6 +11,7 @@ from python_calamine import CellError
 from edl.data.cells import Kind, to_cell
 
 _WHOLE_LIMIT = 2**53
+_NUMBER_KINDS = {False: Kind.INTEGER.value, True: Kind.DECIMAL.value}
 
 
 def read_cell(value: Any) -> tuple[str | None, Kind]:
@@ -34,8 +35,14 @@ def read_cell(value: Any) -> tuple[str | None, Kind]:
 
 def read_column(values: Sequence[Any]) -> tuple[pl.Series, pl.Series | None]:
     """A column's text and, unless all is text, its kinds."""
-    if set(map(type, values)) <= {str, type(None)}:
+    sorts = set(map(type, values)) - {type(None)}
+    if sorts <= {str}:
         return pl.Series(values, dtype=pl.String).replace("", None), None
+    if sorts == {float}:
+        text = pl.Series(values, dtype=pl.Float64).cast(pl.String).str.strip_suffix(".0")
+        # Short, plain numbers are already spelt as `read_cell` spells them.
+        if text.str.contains(r"^(0|-?[1-9][\d.]{0,14}|-?0\.\d{1,15})$").all():
+            return text, text.str.contains(".", literal=True).fill_null(False).replace_strict(_NUMBER_KINDS)
     texts, kinds = zip(*map(read_cell, values), strict=True)
     return pl.Series(texts, dtype=pl.String), pl.Series(list(bytes(kinds)), dtype=pl.UInt8)
 

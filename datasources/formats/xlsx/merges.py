@@ -39,13 +39,19 @@ def _heads_next_row(rows: Rows, merges: Sequence[Merge], number: int) -> bool:
 
 
 def joined_header(rows: Rows, merges: Sequence[Merge], tiers: range, known: Iterable[str]) -> list[str]:
-    """Each column's names from top to bottom, as in "Price net". A name that is expected stays alone."""
+    """The last tier where it tells all columns apart, and else each one's tiers joined, as in "Price net".
+
+    A name that the Process expects stays alone.
+    """
     grid = {number: [trimmed(str(cell or "")) for cell in rows[number - 1]] for number in tiers}
     for top, _, left, right in merges:
         if top in tiers[:-1]:
             for column in range(left, min(right + 1, len(grid[top]))):
                 grid[top][column] = grid[top][left]
     last = [cell.casefold() for cell in grid[tiers[-1]]]
+    named = [name for name, *cells in zip(last, *grid.values(), strict=True) if any(cells)]
+    if all(named) and len(set(named)) == len(named):
+        return grid[tiers[-1]]
     alone = {name.casefold() for name in known if last.count(name.casefold()) == 1}
     return [
         cells[-1] if cells[-1].casefold() in alone else " ".join(filter(None, cells))

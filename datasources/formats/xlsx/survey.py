@@ -21,7 +21,8 @@ MAX_CELLS = 25_000_000
 MAX_EMPTY_CELLS = 4_000_000
 MAX_TEXT_BYTES = 2**30
 
-_ANY_CELL = re.compile(rb"[<:]c[\s/>]")
+# Each pattern starts with a literal, which Python finds several times faster than one of a set.
+_OTHER_CELLS = re.compile(rb'<c(?! r=")[\s/>]'), re.compile(rb":c[\s/>]")
 _USUAL_CELL = re.compile(
     rb'<c r="([A-Z]{1,3})(\d{1,7})"(?: s="\d+")?(?: t="s"><v>(\d{1,9})</v>|(?: t="[^s"]\w*"| t="str")? ?/?>)'
 )
@@ -63,7 +64,9 @@ class Survey:
         rows = columns = text_bytes = 0
         for chunk in chunks:
             cells = _USUAL_CELL.findall(chunk)
-            if len(cells) != len(_ANY_CELL.findall(chunk)) or (b"<f" in chunk and _NO_RESULT.search(chunk)):
+            if len(cells) != chunk.count(b'<c r="') or any(other.search(chunk) for other in _OTHER_CELLS):
+                return False
+            if b"<f" in chunk and _NO_RESULT.search(chunk):
                 return False
             if cells:
                 letters, numbers, texts = zip(*cells, strict=True)

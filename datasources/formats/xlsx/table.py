@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 from python_calamine import CellError
 
+from datasources.formats.footers import rejecting_totals
 from datasources.formats.headers import HEAD_ROWS, Header, find_header
 from datasources.formats.xlsx.cells import read_cell, read_column
 from datasources.formats.xlsx.merges import filled_down, header_tiers, joined_header
@@ -34,7 +35,7 @@ def table_batches(sheet: Sheet, reading: Reading, header_row: int | None) -> Ite
             reading.progress = min(1.0, taken[-1][0] / sheet.last_row)
             yield _batch(sheet, header, *zip(*taken, strict=True))
 
-    return resized(batches(), reading.size)
+    return resized(rejecting_totals(batches()), reading.size)
 
 
 def _find_header(sheet: Sheet, reading: Reading, header_row: int | None) -> Header:

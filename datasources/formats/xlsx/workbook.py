@@ -30,6 +30,8 @@ class Sheet:
         self._cells, self._padded = cells, survey.padded
         self.name = cells.name
         self.empty = cells.start is None
+        #: False for a sheet with one row or column, such as a note on the export.
+        self.is_table = cells.width > 1 and cells.height > 1
         #: The number in the sheet, from 1, of column 0.
         self.first_column = (cells.start or (0, 0))[1] + 1
         self.last_row = (cells.end or (0, 0))[0] + 1
@@ -83,16 +85,17 @@ def _choose(path: Path, package: Package, chosen: str, key_fields: Sequence[str]
             names = [_named(chosen, [each.name for each in sheets])]
         else:
             names = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
-        first = None
+        first: Sheet | None = None
         for sheet in map(load, names):
             if sheet.empty and sheet.uncalculated:
                 raise BadInput(
                     f'The sheet "{sheet.name}" holds only formulas with no saved result. {RECALCULATE}'
                 )
             if not sheet.empty:
-                if sheet.has_columns(key_fields):
+                if sheet.has_columns(key_fields) if key_fields else sheet.is_table:
                     return sheet
-                first = first or sheet
+                if first is None or (sheet.is_table and not first.is_table):
+                    first = sheet
     if first is None:
         raise BadInput(f'The sheet "{names[0]}" is empty.' if chosen else "The workbook is empty.")
     return first

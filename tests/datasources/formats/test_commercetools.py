@@ -89,6 +89,7 @@ def test_a_draft_is_known_by_its_key_or_its_sku(saved):
         (price(5, "JPY"), "5"),
         (price(1234, "KWD"), "1.234"),
         (price(-1), "-0.01"),
+        (price(108.0, fractionDigits=2.0), "1.08"),
         (price(2**63 - 1), "92233720368547758.07"),
         (price(123, type="highPrecision", preciseAmount=1234567, fractionDigits=6), "1.234567"),
     ],
@@ -103,7 +104,7 @@ def test_a_bad_product_is_rejected_alone(saved):
     ]
     outcome = read(saved([PRODUCT, *bad, 7, DATA | {"variants": "none"}, PRODUCT]))
     assert list(outcome.problems) == [2, 3, 4, 5]
-    assert outcome.problems[2] == 'centAmount: "1.5" is not a whole number.'
+    assert outcome.problems[2] == "centAmount: 1.5 is not a whole number."
     assert (outcome.items[1], outcome.items[5]["id"]) == ({"id": "x"}, "p1")
 
 

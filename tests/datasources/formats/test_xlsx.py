@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
+from datasources.formats.xlsx.cells import read_cell, read_column
 from tests.datasources.formats.outcomes import read, refusal
 
 SHEET = "xl/worksheets/sheet1.xml"
@@ -103,6 +104,26 @@ def test_a_header_in_two_tiers_is_joined_under_a_merged_title(book):
         assert read(path).items == read(path, key=["sku"]).items == read(path, header_row=3).items == expected
 
 
+def test_group_names_are_left_out_where_the_columns_need_none(book):
+    rows = [["Details", None, "Values"], ["sku", "name", "net", "gross"], ["A", "Saw", 1, 2]]
+    assert read(book(rows, merges=["A1:B1", "C1:D1"])).reading.header == ("sku", "name", "net", "gross")
+
+
+def test_a_sheet_of_notes_before_the_table_is_passed_over(book):
+    def add(workbook):
+        workbook.create_sheet("Notes", 0).append(["Exported today"])
+
+    assert read(book([["sku", "n"], ["A", 1]], add)).items == [{"sku": "A", "n": 1}]
+
+
+def test_a_column_of_numbers_is_spelt_as_its_cells_are():
+    chance = random.Random(7)
+    for _ in range(300):
+        number = round(chance.uniform(-1, 1) * 10 ** chance.randrange(-8, 19), chance.randrange(18))
+        text, kinds = read_column([number, None])
+        assert (text[0], kinds[0], text[1]) == (*read_cell(number), None)
+
+
 def test_a_merged_header_cell_does_not_swallow_the_first_item(book):
     path = book([["sku", "name"], ["A", "Saw", "long"], ["B", "Axe", "short"]], merges=["B1:C1"])
     assert [item["sku"] for item in read(path).items] == ["A", "B"]
@@ -136,6 +157,10 @@ def test_errors_uncalculated_formulas_and_surplus_cells_reject_their_rows(book):
     assert problems[2].startswith("price: cell B2 holds the error #N/A")
     assert problems[3].startswith("price: cell B3 has a formula with no saved result")
     assert problems[4].startswith('cell D4 holds "?", outside the table')
+
+
+def test_a_closing_row_of_totals_is_rejected(book):
+    assert list(read(book([["sku", "price"], ["A", 1.5], ["B", 2], ["Total", 3.5]])).problems) == [4]
 
 
 def test_a_sheet_of_formulas_without_results_is_not_called_empty(book):

@@ -77,7 +77,8 @@ class Groups:
         if group not in self._described:
             if len(self._described) > 10 * _BUFFER:
                 self._described.clear()
-            chain, parent = {}, group
+            chain: dict[str, str | None] = {}
+            parent = group
             while parent not in chain and len(chain) < _MAX_DEPTH:
                 row = self._db.execute(
                     "SELECT name, parent, root FROM groups WHERE id = ?", [parent]

@@ -120,7 +120,7 @@ def _variant(given: Any) -> Fields:
 
 
 def _of_variant(variant: Fields, product_attributes: Fields) -> Fields:
-    first = next(iter(variant["prices"]), {})
+    first: Fields = next(iter(variant["prices"]), {})
     return {
         "sku": variant["sku"],
         "variant_id": variant["id"],

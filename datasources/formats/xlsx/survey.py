@@ -9,6 +9,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from string import ascii_uppercase
+from typing import Any
 
 from lxml import etree
 
@@ -84,13 +85,15 @@ class Survey:
     def _inspect(self, chunks: Iterable[bytes]) -> None:
         self._filled = self._copied = self._row = 0
         self._lowest = self._rightmost = (0, 0)
-        parser = etree.XMLPullParser(("end",), tag=("{*}row", "{*}sheetData"), **SAFE_PARSING)
+        parser: Any = etree.XMLPullParser(("end",), tag=("{*}row", "{*}sheetData"), **SAFE_PARSING)
         for chunk in chunks:
             parser.feed(chunk)
             for _, row in parser.read_events():
                 self._inspect_row(row)
                 row.clear()
-                while row.getprevious() is not None:
+                while local_name(row.tag) == "row" and (before := row.getprevious()) is not None:
+                    if before.tag != row.tag:
+                        raise ValueError("something other than a row stands among the rows")
                     del row.getparent()[0]
         parser.close()
         self._refuse_excess()

@@ -78,7 +78,8 @@ class Document:
     def records(self, wanted: Callable[[Names], bool]) -> Iterator[tuple[Names, Element]]:
         """Yield each outermost element whose path is wanted. It is emptied when the next is asked for."""
         wanted = lru_cache(maxsize=4096)(wanted)
-        open_record, opened_at = None, 0
+        open_record: Element = None
+        opened_at = 0
 
         def take(element: Element, path: Names, complete: bool) -> Iterator[tuple[Names, Element]]:
             nonlocal open_record, opened_at

@@ -194,6 +194,12 @@ def test_a_stray_cell_far_away_is_named(book, stray):
     assert "as far as XFD1048576" in refusal(with_cells(book([]), rows))
 
 
+def test_a_stray_cell_outside_any_row_is_refused_too(book):
+    stray, row = '<c r="XFD1048576"><v>1</v></c>', '<row r="1"><c r="A1"><v>1</v></c></row>'
+    assert "damaged" in refusal(with_cells(book([]), stray + row))
+    assert "as far as XFD1048576" in refusal(with_cells(book([]), row + stray))
+
+
 def test_a_long_text_in_very_many_cells_is_refused(book):
     rows = "".join(f'<row r="{row}"><c r="A{row}" t="s"><v>0</v></c></row>' for row in range(1, 2001))
     assert "MB of text" in refusal(with_texts(with_cells(book([]), rows), ["x" * 10**6]))

@@ -5,3 +5,6 @@ class DatasourcesConfig(AppConfig):
     name = "datasources"
     verbose_name = "Data"
     api_urls = "datasources.api.urls"
+
+    def ready(self) -> None:
+        import datasources.sources.receivers  # noqa: F401

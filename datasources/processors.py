@@ -6,4 +6,9 @@ import datasources.formats.commercetools
 import datasources.formats.csv
 import datasources.formats.xlsx
 import datasources.formats.xml
+import datasources.push.source
+import datasources.sources.commercetools
+import datasources.sources.fetching
+import datasources.sources.remote
+import datasources.sources.upload
 import datasources.storages

@@ -1,4 +1,19 @@
 from datasources.models.datasets import Dataset, Field
 from datasources.models.history import Change
+from datasources.models.imports import Import, ImportedFile, Upload
+from datasources.models.pushes import PushBuffer, PushChunk, PushReceipt
+from datasources.models.sources import Source, Storage
 
-__all__ = ["Change", "Dataset", "Field"]
+__all__ = [
+    "Change",
+    "Dataset",
+    "Field",
+    "Import",
+    "ImportedFile",
+    "PushBuffer",
+    "PushChunk",
+    "PushReceipt",
+    "Source",
+    "Storage",
+    "Upload",
+]

@@ -11,6 +11,9 @@ from edl.data.options import ReadingOptions
 from edl.options import OptionsForm
 from edl.registry import Extension, Registry
 
+#: In `Request.remembered`, which goes by field, the entry about the input as a whole.
+WHOLE_INPUT = ""
+
 
 @dataclass(frozen=True)
 class Input:
@@ -30,6 +33,8 @@ class Reading:
     #: The names that the Process expects. They help to find a header, and to tell an item from a wrapper.
     key_fields: tuple[str, ...] = ()
     known_fields: tuple[str, ...] = ()
+    #: The `charset` and `separator` of the origin's earlier inputs, for an input that does not decide them.
+    remembered: dict[str, str] = field(default_factory=dict)
     #: How the input was read, by option name: `format`, `charset`, `separator` and so on.
     used: dict[str, Any] = field(default_factory=dict)
     #: The input's field names, where it states them apart from its items, as a header does.

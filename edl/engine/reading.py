@@ -13,7 +13,7 @@ from edl.data.formats import read_input
 from edl.data.inspection import FieldInspection, KeyInspection
 from edl.data.names import quoted
 from edl.data.shapes import Shape
-from edl.data.types import Input, Reading
+from edl.data.types import WHOLE_INPUT, Input, Reading
 from edl.engine.leases import Lease
 from edl.errors import BadInput
 from edl.inputs.files import as_input, is_items
@@ -37,6 +37,7 @@ def read(lease: Lease, request: Request) -> None:
             else request.process.record_size or 1,
             key_fields=tuple(processor.key),
             known_fields=tuple(processor.fields),
+            remembered=request.remembered.get(WHOLE_INPUT, {}),
         )
         batches = read_input(source, reading, format, request.format_options)
         if request.process.synchronous:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 from django.db import IntegrityError, connection, transaction
@@ -12,7 +13,7 @@ from edl.engine.turns import join_queue
 from edl.engine.wakeups import wake_on_commit
 from edl.errors import Refused
 from edl.inputs.files import as_input, is_items
-from edl.inputs.locations import storage_locations
+from edl.inputs.locations import StoredInput, storage_locations
 from edl.models import Organization, Process, Request
 from edl.processor import processor_for
 from edl.validations import validations
@@ -47,8 +48,7 @@ def submit(
         process = Process.objects.named(process, organization)
     if process.organization_id not in (None, organization.pk):
         raise Refused(f'The Process "{process.key}" belongs to another organization.')
-    if len(idempotency_key) > 255 or not idempotency_key.isprintable():
-        raise Refused("An idempotency key is at most 255 printable characters.")
+    check_idempotency_key(idempotency_key)
     request = Request(
         organization=organization,
         process=process,
@@ -66,7 +66,10 @@ def submit(
     data = processor.accept(data)
     if is_items(data) and request.format not in _READ_THE_SAME_AS_JSON:
         request.format = "json"
-    with as_input(data, name, content_type) as source:
+    with ExitStack() as stack:
+        source = (
+            data if isinstance(data, StoredInput) else stack.enter_context(as_input(data, name, content_type))
+        )
         _describe(request, source, given=data is not None)
         if repeated := _repeated(request):
             return repeated
@@ -74,7 +77,7 @@ def submit(
             validation().on_submit(request)
         location = storage_locations[request.storage_location]()
         target = processor.target
-        if process.has_input:
+        if process.has_input and isinstance(source, Input):
             request.input_reference = location.save(source.path)
     try:
         with transaction.atomic():
@@ -86,7 +89,7 @@ def submit(
                 wake_on_commit(request.pk)
     except IntegrityError:
         # After any other failure the commit may have gone through, and so the input has to stay.
-        if request.input_reference and not connection.needs_rollback:
+        if request.input_reference and isinstance(source, Input) and not connection.needs_rollback:
             location.delete(request.input_reference)
         if repeated := _repeated(request):
             return repeated
@@ -94,14 +97,21 @@ def submit(
     return request
 
 
-def _describe(request: Request, source: Input, *, given: bool) -> None:
+def check_idempotency_key(key: str) -> None:
+    if len(key) > 255 or not key.isprintable():
+        raise Refused("An idempotency key is at most 255 printable characters.")
+
+
+def _describe(request: Request, source: Input | StoredInput, *, given: bool) -> None:
     request.input_name, request.input_type = _label(source.name), _label(source.content_type)
-    request.input_size = source.path.stat().st_size
+    if isinstance(source, StoredInput):
+        request.storage_location, request.input_reference = source.location, source.reference
+    request.input_size = source.size if isinstance(source, StoredInput) else source.path.stat().st_size
     if request.process.has_input and not given:
         raise Refused(f'The Process "{request.process.key}" needs input.')
     if not request.process.has_input and request.input_size:
         raise Refused(f'The Process "{request.process.key}" takes no input.')
-    if request.idempotency_key:
+    if request.idempotency_key and isinstance(source, Input):
         with source.path.open("rb") as file:
             request.input_digest = hashlib.file_digest(file, "sha256").hexdigest()
 

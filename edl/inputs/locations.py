@@ -7,12 +7,14 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, ClassVar
 
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 
+from edl.data.types import Input
 from edl.errors import BadInput, Unavailable
 from edl.models import InputChunk
 from edl.registry import Extension, Registry, register
@@ -46,6 +48,25 @@ class StorageLocation(Extension, ABC):
 
 
 storage_locations = Registry(StorageLocation, "storage location")  # type: ignore[type-abstract]
+
+
+@dataclass(frozen=True)
+class StoredInput:
+    """An input that a location already holds. Submitting it copies nothing, so a transaction stays short."""
+
+    location: str
+    reference: str
+    size: int
+    name: str = ""
+    content_type: str = ""
+
+    def delete(self) -> None:
+        storage_locations[self.location]().delete(self.reference)
+
+
+def store_input(location: str, source: Input) -> StoredInput:
+    reference = storage_locations[location]().save(source.path)
+    return StoredInput(location, reference, source.path.stat().st_size, source.name, source.content_type)
 
 
 @register("database")

@@ -1,0 +1,86 @@
+"""Where data comes from: storages, and the sources that feed Processes."""
+
+from typing import TYPE_CHECKING, TypeVar
+
+from django.core.exceptions import ValidationError
+from django.db import models
+
+from edl.errors import NotFound
+from edl.models import Organization, Owned, Process
+
+if TYPE_CHECKING:
+    from datasources.sources.types import SourceType
+    from datasources.storages import StorageType
+
+O = TypeVar("O", bound=Owned)  # noqa: E741
+
+
+class NamedManager(models.Manager[O]):
+    def named(self, key: str, organization: Organization) -> O:
+        if found := self.filter(organization=organization, key=key).first():
+            return found
+        raise NotFound(f'There is no {self.model._meta.verbose_name} "{key}".')
+
+
+class Storage(Owned):
+    type = models.CharField(max_length=120, help_text="How the files are reached.")
+    options = models.JSONField(default=dict, blank=True, help_text="The address and the credentials.")
+
+    objects = NamedManager["Storage"]()
+
+    def open(self) -> "StorageType":
+        """The connection, for a `with` block."""
+        from datasources.storages import storage_types
+
+        return storage_types[self.type](self.options)
+
+
+class Source(Owned):
+    type = models.CharField(max_length=120, help_text="How the data arrives.")
+    storage = models.ForeignKey(
+        Storage, models.PROTECT, null=True, blank=True, related_name="sources", help_text="Has the files."
+    )
+    options = models.JSONField(default=dict, blank=True, help_text="The type's settings.")
+    format = models.CharField(
+        "type of data", max_length=120, blank=True, help_text="Leave empty to tell from each input."
+    )
+    format_options = models.JSONField(default=dict, blank=True, help_text="How inputs are read.")
+    process = models.ForeignKey(Process, models.PROTECT, related_name="+", help_text="What it feeds.")
+    #: How earlier inputs were spelt, as `Request.remembered` takes it, and the latest Request that showed it.
+    remembered = models.JSONField(default=dict, blank=True, editable=False)
+    remembered_from = models.BigIntegerField(default=0, editable=False)
+
+    objects = NamedManager["Source"]()
+
+    @property
+    def origin(self) -> str:
+        """Marks the Requests that hold this source's data."""
+        return f"source:{self.pk}"
+
+    @property
+    def kind(self) -> "SourceType":
+        from datasources.sources.types import source_types
+
+        return source_types[self.type](self)
+
+    def clean(self) -> None:
+        from datasources.sources.types import source_types
+
+        super().clean()
+        if self.organization_id is None:
+            return
+        if self.storage and self.storage.organization_id != self.organization_id:
+            raise ValidationError({"storage": "This storage belongs to another organization."})
+        if self.process_id is not None:
+            self._check_process()
+        for kind in source_types:
+            if kind.search_key == self.type:
+                kind.check(self)
+
+    def _check_process(self) -> None:
+        process = self.process
+        configured = process.configurations.filter(client=self.client_id).exists()
+        if not configured or process.organization_id not in (None, self.organization_id):
+            raise ValidationError({"process": "This Process is not configured for the organization."})
+        if not process.has_input:
+            raise ValidationError({"process": "This Process takes no input."})

@@ -1,0 +1,1 @@
+"""The push protocol. `calls.push` takes one call."""

@@ -1,0 +1,37 @@
+"""What follows when a source's Request ends, or a source is deleted."""
+
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+
+from datasources.models import PushBuffer, PushChunk, Source, Upload
+from edl.models import Request
+from edl.signals import request_ended
+from edl.states import Status
+
+
+@receiver(request_ended)
+def follow_request(request: Request, **arguments: Any) -> None:
+    noun, _, pk = request.origin.partition(":")
+    if noun != "source" or not pk.isdecimal() or request.status == Status.VOIDED:
+        return
+    from datasources.sources.archiving import queue_archiving
+    from datasources.sources.remembering import remember
+
+    if source := Source.objects.select_for_update(no_key=True).filter(pk=pk).first():
+        remember(source, request)
+        if request.status == Status.SUCCESS:
+            queue_archiving(source, request)
+
+
+@receiver(post_delete, sender=Upload)
+def delete_uploaded_file(instance: Upload, **arguments: Any) -> None:
+    transaction.on_commit(lambda: default_storage.delete(instance.reference), robust=True)
+
+
+@receiver(post_delete, sender=PushBuffer)
+def delete_buffered_items(instance: PushBuffer, **arguments: Any) -> None:
+    PushChunk.objects.filter(reference=instance.reference).delete()

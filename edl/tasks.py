@@ -7,8 +7,9 @@ from django.db import Error
 
 from edl.engine.failures import explain
 from edl.engine.sweep import sweep
-from edl.engine.wakeups import Kind, wake_request
+from edl.engine.wakeups import BATCH_QUEUE, Broker, Kind, wake_request
 from edl.engine.worker import drop_broken_connections, perform
+from edl.retention import purge
 
 logger = logging.getLogger("loadbay.engine")
 
@@ -28,6 +29,17 @@ def run_sweep() -> None:
         sweep()
     except Error as error:
         _note_outage(error)
+
+
+@shared_task(name="edl.purge")
+def run_purge() -> None:
+    """Works in turns, so that loads get the worker in between."""
+    purged = purge(seconds=30)
+    for failure in purged.failures:
+        logger.warning("%s", failure)
+    drop_broken_connections()
+    if not purged.finished and purged.counts.total():
+        Broker.send("edl.purge", queue=BATCH_QUEUE)
 
 
 def _note_outage(error: Error) -> None:

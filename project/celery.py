@@ -31,11 +31,12 @@ app.conf.update(
     # Due times are in the database, so beat needs no file.
     beat_scheduler="celery.beat:Scheduler",
     beat_schedule={
+        "purge": {"task": "edl.purge", "schedule": 3600, "options": {"queue": BATCH_QUEUE, "expires": 3600}},
         "sweep": {
             "task": "edl.sweep",
             "schedule": settings.LOADBAY_SWEEP_SECONDS,
             "options": {"queue": SWEEP_QUEUE, "expires": 10},
-        }
+        },
     },
 )
 app.autodiscover_tasks()

@@ -25,5 +25,8 @@ class Change(models.Model):
     earlier_request = models.BigIntegerField(null=True)
     earlier_position = models.BigIntegerField(null=True)
 
+    #: For `edl.retention`.
+    is_history = True
+
     class Meta:
         indexes = [models.Index(fields=["dataset", "key"], name="change_of_record")]

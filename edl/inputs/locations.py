@@ -1,13 +1,15 @@
 """Storage Locations: where a Request's input is kept."""
 
 import os
+import re
 import shutil
 import tempfile
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import IO, ClassVar
 
@@ -38,6 +40,13 @@ class StorageLocation(Extension, ABC):
     @abstractmethod
     def delete(self, reference: str) -> None:
         """Remove what was stored, if it is still there."""
+
+    def references(self) -> Iterable[str]:
+        """List what is stored. With `saved_before`, this lets retention remove what no Request names."""
+        return ()
+
+    def saved_before(self, reference: str, moment: datetime) -> bool:
+        return False
 
     @contextmanager
     def local(self, reference: str) -> Iterator[Path]:
@@ -90,6 +99,15 @@ class Database(StorageLocation):
     def delete(self, reference: str) -> None:
         InputChunk.objects.filter(reference=reference).delete()
 
+    def references(self) -> Iterator[str]:
+        stored, last = InputChunk.objects.order_by("reference").values_list("reference", flat=True), ""
+        while some := list(stored.filter(reference__gt=last).distinct()[:500]):
+            yield from some
+            last = some[-1]
+
+    def saved_before(self, reference: str, moment: datetime) -> bool:
+        return not InputChunk.objects.filter(reference=reference, stored_at__gte=moment).exists()
+
 
 @register("not-stored")
 class NotStored(Database):
@@ -123,6 +141,16 @@ class Attachment(StorageLocation):
 
     def delete(self, reference: str) -> None:
         default_storage.delete(reference)
+
+    def references(self) -> Iterator[str]:
+        with suppress(FileNotFoundError):
+            # Some storages list whole paths. Only what `save` could have named is ours to remove.
+            for path in default_storage.listdir(self.FOLDER)[1]:
+                if re.fullmatch("[0-9a-f]{32}", name := path.rpartition("/")[2]):
+                    yield f"{self.FOLDER}/{name}"
+
+    def saved_before(self, reference: str, moment: datetime) -> bool:
+        return default_storage.exists(reference) and default_storage.get_modified_time(reference) < moment
 
     @contextmanager
     def local(self, reference: str) -> Iterator[Path]:

@@ -43,6 +43,8 @@ class Request(Work):
     requested_at = models.DateTimeField("request date", default=timezone.now)
     started_at = models.DateTimeField("start date", null=True)
     executed_at = models.DateTimeField("execution date", null=True)
+    #: Set when retention first removes any of its history. It can no longer be undone.
+    history_purged_at = models.DateTimeField("history purged", null=True, editable=False)
     submitted_by = models.CharField(max_length=200, blank=True)
     #: What it came from, such as "source:12". Empty for a direct submission.
     origin = models.CharField(max_length=100, blank=True)
@@ -101,6 +103,7 @@ class Request(Work):
             models.Index(fields=["stage", "id"], name="request_stage"),
             models.Index(fields=["status", "id"], name="request_status"),
             models.Index(fields=["origin", "id"], name="request_origin"),
+            models.Index(fields=["input_reference"], name="request_input"),
             models.Index(fields=["target", "arrival"], name="request_arrival"),
             models.Index(fields=["target", "stage", "turn"], name="request_queue"),
         ]

@@ -17,3 +17,7 @@ class Redis(Server):
     def flush(self):
         with redis.Redis.from_url(self.url) as client:
             client.flushall()
+
+    def waiting_in(self, queue):
+        with redis.Redis.from_url(self.url) as client:
+            return client.llen(queue)

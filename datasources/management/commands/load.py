@@ -71,6 +71,8 @@ class Command(base.Command):
             sys.exit(1)
 
     def _submit(self, organization: Organization, types: dict[str, str], options: dict[str, Any]) -> Request:
+        if options["file"] is None and options["process"] is None:
+            raise Refused("Name the file to load, or - for standard input.")
         format, format_options = format_arguments(options)
         with as_input(_data(options["file"]), "standard input" if options["file"] == "-" else "") as source:
             process, origin = options["process"], ""

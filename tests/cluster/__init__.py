@@ -1,0 +1,1 @@
+"""Crash tests on the production stack."""

@@ -21,11 +21,19 @@ app.conf.update(
     task_default_queue=SHORT_QUEUE,
     task_ignore_result=True,
     worker_prefetch_multiplier=1,
+    # No message waits at a busy worker while another is free.
+    worker_disable_prefetch=settings.CELERY_BROKER_URL.startswith("redis"),
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     # A sender tries once, briefly, and leaves the rest to the sweep. Workers reconnect for ever.
     broker_connection_timeout=2,
-    broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 2, "max_retries": 0},
+    broker_transport_options={
+        "socket_connect_timeout": 2,
+        "socket_timeout": 2,
+        "max_retries": 0,
+        # Restoring messages is the sweep's job. Celery's own attempt kills the worker when Redis restarts.
+        "ack_emulation": False,
+    },
     task_publish_retry=False,
     worker_cancel_long_running_tasks_on_connection_loss=False,
     # Due times are in the database, so beat needs no file.

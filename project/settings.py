@@ -3,13 +3,13 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from project.attachments import attachment_storage
+from project.environment import Environment
 from project.home import secret_of
 
-env = environ.Env()
+env = Environment()
 PACKAGE = Path(__file__).resolve().parent
 
 LOADBAY_HOME = Path(env.str("LOADBAY_HOME", ".loadbay")).resolve()

@@ -30,7 +30,10 @@ class Stack:
         self.api = None
 
     def start(self):
-        self._start("web", "gunicorn", "project.wsgi", "--threads=4", f"--bind={self.url.partition('//')[2]}")
+        address = self.url.removeprefix("http://")
+        self._start(
+            "web", "gunicorn", "project.wsgi", f"--bind={address}", "--threads=4", "--no-control-socket"
+        )
         self._start("beat", "celery", "--app=project.celery", "beat")
         for name in _WORKERS:
             self.start_worker(name)
@@ -42,8 +45,7 @@ class Stack:
     def start_worker(self, name):
         queues, processes = _WORKERS[name]
         options = [f"--queues={queues}", f"--concurrency={processes}", f"--hostname={name}", "--pool=prefork"]
-        alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-        self._start(name, "celery", "--app=project.celery", "worker", *options, *alone)
+        self._start(name, "celery", "--app=project.celery", "worker", *options)
 
     def close(self):
         if self.api:

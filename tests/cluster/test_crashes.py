@@ -44,16 +44,9 @@ def test_a_worker_frozen_past_its_lease_commits_nothing_when_it_wakes(stack, gat
     with frozen(pid):
         assert_exactly_once(pk)
         gate.open()
-    # It has gone on from its gate once it takes other work again.
-    until(lambda: _next_holder(stack, gate) == pid, timeout=60)
+    line = Line.objects.get(request=pk, attempt__gt=1, position__range=(MID_WINDOW - RECORD_SIZE, MID_WINDOW))
+    until(lambda: f"{line} pauses" in stack.output())  # It has woken, and found its transaction ended.
     assert_exactly_once(pk)
-
-
-def _next_holder(stack, gate):
-    gate.path.unlink()
-    pk = stack.submit("receipts", [{"number": 0, "gate": str(gate.path)}])
-    ended(pk)
-    return gate.holds()
 
 
 def test_an_item_that_outlasts_the_lease_keeps_its_worker(stack, gate):

@@ -22,7 +22,7 @@ def test_the_version_is_loadbays_and_leaves_no_home_folder(new_installation):
         ({"LOADBAY_URL": "data.example"}, "LOADBAY_URL must be"),
         ({"LOADBAY_ATTACHMENTS": "gs://bucket"}, "LOADBAY_ATTACHMENTS must be"),
         ({"DATABASE_URL": "mysql://localhost/loadbay"}, "DATABASE_URL must"),
-        ({"LOADBAY_LEASE_SECONDS": "long"}, "'long'"),
+        ({"LOADBAY_LEASE_SECONDS": "2m"}, "LOADBAY_LEASE_SECONDS must be a number"),
         ({"LOADBAY_HOME": "/dev/null/home"}, "/dev/null/home"),
     ],
 )

@@ -76,6 +76,11 @@ def test_email_is_set_by_one_url(monkeypatch):
     assert [derived[f"EMAIL_{name}"] for name in names] == ["mail.example", 587, "p@ss", True]
 
 
+def test_a_key_that_starts_with_a_dollar_sign_is_taken_as_it_stands(monkeypatch):
+    monkeypatch.setenv("SECRET_KEY", "$ecret")
+    assert runpy.run_path(project.settings.__file__)["SECRET_KEY"] == "$ecret"
+
+
 def test_attachments_can_live_in_s3(installation, moto):
     s3 = moto.client("s3")
     s3.create_bucket(Bucket="attachments")

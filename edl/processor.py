@@ -38,6 +38,8 @@ class Processor(Extension):
     #: False for a processor that only serves generated Processes.
     selectable = True
     content_type = "application/json"
+    #: The Line that is being run, if one is.
+    line: "Line | None" = None
 
     def __init__(self, request: "Request", options: Mapping[str, Any] | None = None) -> None:
         super().__init__(options)

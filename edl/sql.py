@@ -4,7 +4,8 @@ A frame's columns carry their SQL names. `types` gives the SQL type of each.
 """
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
@@ -82,6 +83,31 @@ def select(
         rows = cursor.fetchall()
     found: Iterable[Sequence] = zip(*rows, strict=True) if rows else [()] * len(columns)
     return pl.DataFrame([_as_text(name, cells) for name, cells in zip(columns, found, strict=True)])
+
+
+def write_bytes(connection: Connection, table: str, column: str, pk: int, data: bytes) -> None:
+    with _binary_cursor(connection) as cursor:
+        cursor.execute(f"UPDATE {table_name(table)} SET {quote(column)} = %s WHERE id = %s", [data, pk])
+
+
+def read_bytes(connection: Connection, table: str, column: str, pk: int) -> bytes | None:
+    with _binary_cursor(connection) as cursor:
+        cursor.execute(f"SELECT {quote(column)} FROM {table_name(table)} WHERE id = %s", [pk])
+        return (cursor.fetchone() or [None])[0]
+
+
+@contextmanager
+def _binary_cursor(connection: Connection) -> Iterator[Any]:
+    """Django sends bytes to PostgreSQL as hexadecimal text, which takes longer than storing them."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            yield cursor
+            return
+        import psycopg
+
+        with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as binary:
+            binary.format = psycopg.pq.Format.BINARY
+            yield binary
 
 
 class Rows:

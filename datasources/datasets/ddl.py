@@ -35,7 +35,9 @@ def create_table(table: str, fields: Sequence[Field], key: Sequence[Field]) -> N
     ]
     columns += ["_request bigint", "_position bigint", "_digest bigint", f"{MORE} {sql_type(FieldType.JSON)}"]
     names = ", ".join(quote(field.column) for field in key)
-    _run(f"CREATE TABLE {quote(table)} ({', '.join(columns)}, PRIMARY KEY ({names}))")
+    # With room in its page, an updated row stays there and the index is left alone.
+    room = " WITH (fillfactor = 85)" if connection.vendor == "postgresql" else ""
+    _run(f"CREATE TABLE {quote(table)} ({', '.join(columns)}, PRIMARY KEY ({names})){room}")
     # A change by anything but the loader must not leave a digest that vouches for the old values.
     trigger, stale = quote(f"{table}_digest"), "WHEN (NEW._digest = OLD._digest)"
     if connection.vendor == "postgresql":

@@ -3,15 +3,17 @@
 import itertools
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 
 from datasources.datasets.first_loads import FIRST_LOAD, order_fields
 from datasources.datasets.schema import fit_dataset
 from datasources.datasets.table import DatasetTable
+from datasources.loader.loader import Staged
 from datasources.loader.processor import LoadOptions, TableProcessor
 from datasources.models import Dataset
+from edl.data.batches import Batch
 from edl.errors import NotFound
 from edl.models import Client, Process
 from edl.registry import register
@@ -45,6 +47,10 @@ class LoadDataset(TableProcessor):
 
     def open_table(self) -> DatasetTable:
         return DatasetTable(self.dataset, self.request.pk)
+
+    def stage(self, batch: Batch) -> Staged:
+        cast(DatasetTable, self.table).scan_for(self.request, self.line)
+        return super().stage(batch)
 
     def prepare(self) -> None:
         fit_dataset(self.dataset, self.shape)

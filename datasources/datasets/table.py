@@ -5,17 +5,18 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 from django.db import connection
 
+from datasources.datasets.digests import look_up, look_up_in, scan
 from datasources.loader.records import Records, Stored
 from datasources.loader.tables import Column, Table
 from datasources.models import Change, Dataset, Field
 from datasources.signals import records_changed
 from edl import sql, values
 from edl.data.json_text import json_strings
+from edl.models import Line, Request
 from edl.values import FieldType
 
 #: The column that holds, as text by Field id, the fields that have no column of their own.
 MORE = "_more"
-_SAMPLE = 32
 
 _SQL_TYPES = {
     FieldType.TEXT: ("text", "TEXT"),
@@ -36,6 +37,8 @@ def sql_type(type: str) -> str:
 
 class DatasetTable(Table):
     marks = ("_request", "_position", "_digest")
+    #: The result of `digests.scan`, where that may be used.
+    scanned: pl.DataFrame | None = None
 
     def __init__(self, dataset: Dataset, request: int | None = None) -> None:
         self.dataset, self.request = dataset, request
@@ -49,28 +52,19 @@ class DatasetTable(Table):
         self.sql_types |= dict.fromkeys(self.marks, "bigint") | {MORE: sql_type(FieldType.JSON)}
 
     def compare(self, keys: Mapping[str, pl.Series], digests: pl.Series) -> pl.Series:
-        same = pl.Series([None], dtype=pl.Boolean).new_from_index(0, len(digests))
-        if len(digests) > 8 * _SAMPLE:
-            # If a sample is all new, so is most likely the rest. The key's index has the last word.
-            step = len(digests) // _SAMPLE
-            sample = {field: part.gather_every(step) for field, part in keys.items()}
-            if self.compare(sample, digests.gather_every(step)).is_null().all():
-                return same
-        order = next(iter(keys.values())).arg_sort()
-        given = self.rows_of({field: part[order] for field, part in keys.items()}, _digest=digests[order])
-        verdict = (
-            f"coalesce((SELECT CASE WHEN t._digest = {given['_digest']} THEN '=' ELSE '~' END"
-            f" FROM {sql.table_name(self.name)} t WHERE {given.match(self.key_columns)}), '-')"
-        )
-        differing = sql.select(
-            self.connection,
-            {"index": "v.number", "verdict": "v.verdict"},
-            f"FROM (SELECT {given.number} AS number, {verdict} AS verdict FROM {given.source}"
-            f" LIMIT {len(digests)} OFFSET 0) v WHERE v.verdict <> '='",
-            given.parameters,
-        )
-        verdicts = pl.select(pl.when(differing["verdict"] == "~").then(False)).to_series()
-        return same.fill_null(True).scatter(order[differing["index"].cast(pl.Int64)], verdicts)
+        if self.scanned is not None:
+            return look_up_in(self.scanned, keys, digests)
+        return look_up(self, keys, digests)
+
+    def scan_for(self, request: Request, line: Line | None) -> None:
+        """Compare with one scan of the table, where each of the Line's keys is new to the Request."""
+        in_one_window = line and (request.process.commit_items or 0) >= line.size and not line.cursor
+        if line and not line.ordered and (in_one_window or not request.reading["duplicates"]):
+            self.scanned = scan(
+                self, (request.pk, request.requested_at, request.turn, self.name), request.read
+            )
+        else:
+            self.scanned = None
 
     def fields_to_fetch(self, given: Iterable[str]) -> list[str]:
         given = list(given)

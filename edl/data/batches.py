@@ -191,18 +191,18 @@ class Batch:
         return [None if text is None else TO_VALUE[kind](text) for text, kind in pairs]
 
     def to_bytes(self) -> bytes:
-        """The stored form of a batch: its field names as a line of JSON, then compressed Arrow IPC."""
+        """The stored form of a batch: its field names as a line of JSON, then Parquet."""
         buffer = io.BytesIO()
         buffer.write(msgspec.json.encode(self.fields) + b"\n")
         frame = io.BytesIO()
-        self.data.write_ipc(frame, compression="zstd")
+        self.data.write_parquet(frame, compression="zstd", compression_level=1, statistics=False)
         buffer.write(frame.getbuffer())
         return buffer.getvalue()
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         names, frame = stored.split(b"\n", 1)
-        return cls(tuple(msgspec.json.decode(names)), pl.read_ipc(frame))
+        return cls(tuple(msgspec.json.decode(names)), pl.read_parquet(frame))
 
     def to_documents(self) -> pl.Series:
         """The stored form of single items: for each, JSON of the field names and its row of `data`."""

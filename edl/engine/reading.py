@@ -108,10 +108,11 @@ def _store(
 
     with closing(_one_ahead(inspected(), request.input_size > 1 << 20)) as ahead:
         for batch in ahead:
-            line = Line(request=request, position=batch.positions[0], size=len(batch), data=batch.to_bytes())
-            line.ordered = not processor.parallel
+            line = Line(request=request, position=batch.positions[0], size=len(batch))
+            line.ordered, data = not processor.parallel, batch.to_bytes()
             with lease.transaction(durable=False):
                 line.save()
+                line.store(data)
                 processor.line_created(line)
                 lease.update(read_share=reading.progress)
             lines.append(line.pk)
@@ -150,7 +151,7 @@ def _order_duplicates(shape: Shape, lines: list[int], keys: KeyInspection | None
 
 def _stored(lines: list[int]) -> Iterator[Batch]:
     for pk in lines:
-        yield Line.objects.get(pk=pk).batch() or Batch.of_items([])
+        yield Line(pk=pk).batch() or Batch.of_items([])
 
 
 def _as_one(batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -33,7 +33,7 @@ class LineRun:
     def __init__(self, lease: Lease, line: Line) -> None:
         self.lease, self.line, self.request = lease, line, line.request
         self.processor = processor_for(self.request)
-        self.shape = self.processor.shape
+        self.processor.line, self.shape = line, self.processor.shape
         if (batch := line.batch()) is None:
             raise BadInput("The Line's items are no longer stored.")
         self.batch, self.view = batch, self.shape.view(batch)

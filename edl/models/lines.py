@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from django.db import models
+from django.db import connection, models
 from django.db.models import Q
 
 from edl.models.requests import Request, Target
-from edl.models.work import Work
+from edl.models.work import Work, WorkQuerySet
 
 if TYPE_CHECKING:
     from edl.data.batches import Batch
@@ -17,6 +17,12 @@ IS_BATCH = Q(single=False)
 
 def _text() -> models.TextField:
     return models.TextField(default="", db_default="", editable=False)
+
+
+class LineManager(models.Manager.from_queryset(WorkQuerySet)):  # type: ignore[misc]
+    def get_queryset(self) -> WorkQuerySet["Line"]:
+        """A batch is large, and is loaded only by `Line.batch`."""
+        return super().get_queryset().defer("data")
 
 
 class Line(Work):
@@ -50,6 +56,8 @@ class Line(Work):
     superseded = models.JSONField(null=True)
     carrier = models.BigIntegerField(null=True, editable=False)
 
+    objects = LineManager()
+
     class Meta(Work.Meta):
         verbose_name = "Request Line"
         indexes = [
@@ -68,7 +76,16 @@ class Line(Work):
 
         if self.single:
             return Batch.from_documents([self.item]) if self.item else None
-        return None if self.data is None else Batch.from_bytes(bytes(self.data))
+        from edl import sql
+
+        data = sql.read_bytes(connection, self._meta.db_table, "data", self.pk)
+        return None if data is None else Batch.from_bytes(data)
+
+    def store(self, data: bytes) -> None:
+        """Set a saved Line's batch, in its stored form."""
+        from edl import sql
+
+        sql.write_bytes(connection, self._meta.db_table, "data", self.pk, data)
 
 
 class Result(models.Model):

@@ -1,7 +1,7 @@
 """Typed items, by column, on their way into a table."""
 
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Self
 
 import polars as pl
 
@@ -26,12 +26,18 @@ class Records:
         return self if mask.all() else self.take(mask.arg_true())
 
     def take(self, indexes: pl.Series) -> Self:
-        def taken(part: Any) -> Any:
-            if isinstance(part, dict):
-                return {field: column.gather(indexes) for field, column in part.items()}
-            return part.gather(indexes)
-
-        return type(self)(*(taken(getattr(self, part.name)) for part in fields(self)))
+        # As one frame, since each call into polars costs more than a column's own work.
+        parts = [getattr(self, part.name) for part in fields(self)]
+        columns = [
+            column for part in parts for column in (part.values() if isinstance(part, dict) else [part])
+        ]
+        taken = iter(pl.DataFrame({str(number): column for number, column in enumerate(columns)})[indexes])
+        return type(self)(
+            *(
+                {field: next(taken) for field in part} if isinstance(part, dict) else next(taken)
+                for part in parts
+            )
+        )
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ logger = logging.getLogger("loadbay.engine")
 
 def sweep() -> None:
     _end_stale_transactions()
-    wake("request", readiness.ready_requests().filter(status__in=UNFINISHED))
+    wake("request", readiness.ready_requests())
     for request in Request.objects.filter(stage=Stage.APPLY, parked="").values_list("pk", flat=True):
         wake("line", readiness.ready_lines_of(request))
     wake("output", readiness.ready_outputs())

@@ -2,13 +2,14 @@
 
 from typing import Any, Self, TypeVar
 
-from django.db import models
+from django.db import connection, models
 from django.db.models import Q
-from django.db.models.functions import Now
 
 from edl.states import Move, Status
 
 W = TypeVar("W", bound="Work")
+
+_NOW = {"postgresql": "statement_timestamp()", "sqlite": "strftime('%%Y-%%m-%%d %%H:%%M:%%f', 'now')"}
 
 
 class WorkQuerySet(models.QuerySet[W]):
@@ -18,8 +19,9 @@ class WorkQuerySet(models.QuerySet[W]):
 
     def free(self) -> Self:
         """What is due, and that no living worker has. All times are the database's."""
-        return self.filter(
-            Q(lease_until=None) | Q(lease_until__lt=Now()), Q(due_at=None) | Q(due_at__lte=Now())
+        table, now = self.model._meta.db_table, _NOW[connection.vendor]
+        return self.extra(
+            where=[f"coalesce({table}.{time} <= {now}, TRUE)" for time in ("lease_until", "due_at")]
         )
 
 

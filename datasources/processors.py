@@ -12,3 +12,5 @@ import datasources.sources.fetching
 import datasources.sources.remote
 import datasources.sources.upload
 import datasources.storages
+import datasources.targets.load_model
+import datasources.targets.load_table

@@ -111,6 +111,8 @@ DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", f"loadbay@{_public.hostname o
 
 # Database
 
+# Without these, a server that has vanished would hold a worker for hours.
+_timeouts = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES = {
     "default": env.db_url("DATABASE_URL")
@@ -127,16 +129,25 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         " PRAGMA wal_autocheckpoint=16384; PRAGMA journal_size_limit=67108864",
     }
 elif DATABASES["default"]["ENGINE"].endswith("postgresql"):
-    # Without these, a server that has vanished would hold a worker for hours.
-    _timeouts = {
-        "connect_timeout": 10,
-        "keepalives_idle": 15,
-        "keepalives_interval": 5,
-        "keepalives_count": 3,
-    }
     DATABASES["default"]["OPTIONS"] = _timeouts | DATABASES["default"].get("OPTIONS", {})
 else:
     raise ImproperlyConfigured("DATABASE_URL must begin with postgresql://, or be left out for SQLite.")
+
+# Targets of load-model and load-table
+
+LOADBAY_MODELS = env.list("LOADBAY_MODELS", default=[])
+LOADBAY_TABLES = env.list("LOADBAY_TABLES", default=[])
+for _variable in [name for name in env.ENVIRON if name.startswith("LOADBAY_DATABASE_URL_")]:
+    _other = env.db_url(_variable) | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+    if _other.get("ENGINE", "").endswith("sqlite3"):
+        # In this mode a missing file is an outage, where SQLite would make an empty one.
+        _other["NAME"] = f"{Path(_other['NAME']).resolve().as_uri()}?mode=rw"
+        _other["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 10}
+    elif _other.get("ENGINE", "").endswith("postgresql"):
+        _other["OPTIONS"] = _timeouts | _other.get("OPTIONS", {})
+    else:
+        raise ImproperlyConfigured(f"{_variable} must begin with postgresql:// or sqlite://.")
+    DATABASES.setdefault(_variable.removeprefix("LOADBAY_DATABASE_URL_").lower(), _other)
 
 # Secrets and outbound calls
 

@@ -76,11 +76,11 @@ class Loader:
                 nullcontext() if records.expected.all() else transaction.atomic(self.table.alias)
             )
             with guessing:
-                marks = self._upsert(records)
+                marks = self._upsert(records, outcome)
         except IntegrityError:
             if records.expected.all():
                 raise
-            marks = self._upsert(replace(records, expected=records.keys.is_not_null()))
+            marks = self._upsert(replace(records, expected=records.keys.is_not_null()), outcome)
         for fate, positions in marks:
             outcome.mark(fate, positions)
         return outcome
@@ -129,7 +129,7 @@ class Loader:
         outcome.mark(Fate.DELETED, gone.positions)
         outcome.mark(Fate.UNCHANGED, records.positions)
 
-    def _upsert(self, records: Records) -> list[tuple[Fate, pl.Series]]:
+    def _upsert(self, records: Records, outcome: Outcome) -> list[tuple[Fate, pl.Series]]:
         marks, new = [], records
         if records.expected.any():
             sought = records.expected.arg_true()
@@ -146,7 +146,7 @@ class Loader:
                     if self.rules.update
                     else [(Fate.SKIPPED, existing.positions)]
                 )
-        if len(new) and self.rules.create:
+        if len(new) and self.rules.create and len(new := self.table.check_new(new, outcome)):
             self.table.insert(new)
         return [*marks, (Fate.CREATED if self.rules.create else Fate.SKIPPED, new.positions)]
 

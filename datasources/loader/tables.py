@@ -47,6 +47,10 @@ class Table:
         """Reject in `outcome` what the table could not hold exactly, and return the records to write."""
         return records
 
+    def check_new(self, records: Records, outcome: Outcome) -> Records:
+        """The same for the records that turn out to have no row yet."""
+        return records
+
     def fields_to_fetch(self, given: Iterable[str]) -> list[str]:
         """The stored fields that an update of the given ones needs."""
         return list(given)

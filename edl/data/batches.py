@@ -1,7 +1,7 @@
 """A batch of items, with two views: columns for built-in code, and dicts for custom code."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Self
@@ -153,6 +153,14 @@ class Batch:
 
     def rename(self, names: Mapping[str, str]) -> Self:
         return replace(self, fields=tuple(names.get(field, field) for field in self.fields))
+
+    def only(self, fields: Container[str]) -> Self:
+        """Drop every other field."""
+        kept = [field for field in self.fields if field in fields]
+        text, kinds = ({field: part(field) for field in kept} for part in (self.text, self.kinds))
+        return self.of_columns(
+            text, self.positions, kinds=kinds, deletes=self.deletes, problems=self.problems
+        )  # type: ignore[arg-type]
 
     def without(self, masks: Mapping[str, pl.Series]) -> Self:
         """Take each named field from the items that its mask marks."""

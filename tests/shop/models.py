@@ -1,3 +1,6 @@
+import uuid
+from datetime import timedelta
+
 from django.db import models
 
 
@@ -6,3 +9,43 @@ class Receipt(models.Model):
 
     request = models.BigIntegerField(db_index=True)
     number = models.BigIntegerField()
+
+
+class Brand(models.Model):
+    code = models.CharField(max_length=10, unique=True)
+    parent = models.ForeignKey("self", models.CASCADE, null=True)
+
+
+class Product(models.Model):
+    """A field of every kind that `load-model` treats in its own way."""
+
+    sku = models.CharField(max_length=8, unique=True)
+    name = models.CharField(max_length=20)
+    note = models.TextField(blank=True)
+    ean = models.CharField(max_length=13, null=True, unique=True)  # noqa: DJ001
+    brand = models.ForeignKey(Brand, models.CASCADE, null=True)
+    price = models.DecimalField(max_digits=6, decimal_places=2, null=True)
+    stock = models.PositiveSmallIntegerField(default=7)
+    size = models.CharField(max_length=1, choices=[("S", "Small"), ("L", "Large")], db_default="S")
+    contact = models.EmailField(blank=True)
+    token = models.UUIDField(default=uuid.uuid4)
+    details = models.JSONField(default=dict)
+    seen_at = models.DateTimeField(null=True)
+    shelf_life = models.DurationField(default=timedelta(days=3))
+    created_at = models.DateTimeField(auto_now_add=True)
+    changed_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=~models.Q(name="forbidden"), name="product_name_allowed")
+        ]
+
+
+class Offer(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    product = models.ForeignKey(Product, models.CASCADE)
+    quantity = models.IntegerField()
+    amount = models.DecimalField(max_digits=30, decimal_places=10)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["product", "quantity"], name="offer_unique")]

@@ -37,6 +37,8 @@ class Processor(Extension):
     replay = True
     #: False for a processor that only serves generated Processes.
     selectable = True
+    #: True if no option can reach beyond the Request's organization. Administrators may then set them.
+    confined = False
     content_type = "application/json"
     #: The Line that is being run, if one is.
     line: "Line | None" = None

@@ -15,8 +15,10 @@ class Site(UnfoldAdminSite):
         self.disable_action("delete_selected")
 
     def get_urls(self) -> list[Any]:
+        from edl.admin.logins import LoginForm
         from edl.admin.navigation import page_urls
 
+        self.login_form = LoginForm
         # The shortcut behind "View on site" looks up any object of any tenant.
         own = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
         return [*page_urls(self), *own]

@@ -28,6 +28,7 @@ class LoadDatasetOptions(LoadOptions):
 @register("load-dataset")
 class LoadDataset(TableProcessor):
     label = "Load a dataset"
+    confined = True
     Options = LoadDatasetOptions
 
     @classmethod

@@ -50,8 +50,10 @@ def page_of(
     *,
     after: str | None = None,
     before: str | None = None,
+    through: str | None = None,
     key: str | None = None,
     search: str = "",
+    skip: int = 0,
     fields: Sequence[str] | None = None,
 ) -> Page:
     """Records that follow, precede or have a key, and in which some field holds the searched text."""
@@ -60,7 +62,7 @@ def page_of(
     fields = list(table.columns if fields is None else dict.fromkeys([*fields, *table.key]))
     ordering = _ordering(table, [f"t.{sql.quote(column)}" for column in table.key_columns])
     conditions, parameters = ["TRUE"], []
-    for operator, bound in ((">", after), ("<", before), ("=", key)):
+    for operator, bound in ((">", after), ("<", before), ("<=", through), ("=", key)):
         if bound is not None:
             given = table.rows_of(key_values(table, pl.Series([bound])))
             wanted = ", ".join(_ordering(table, [given[column] for column in table.key_columns]))
@@ -74,7 +76,7 @@ def page_of(
         connection,
         {"_request": "t._request", "_position": "t._position"} | table.selection(fields),
         f"FROM {sql.table_name(table.name)} t WHERE {' AND '.join(conditions)}"
-        f" ORDER BY {', '.join(term + direction for term in ordering)} LIMIT {limit:d}",
+        f" ORDER BY {', '.join(term + direction for term in ordering)} LIMIT {limit:d} OFFSET {skip:d}",
         parameters,
     )
     found = found.reverse() if direction else found

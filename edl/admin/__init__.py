@@ -1,9 +1,10 @@
 """What every app builds its windows from, and this app's own windows."""
 
 from edl.admin import processes
+from edl.admin import configurations, lines, requests, tenants, users
 from edl.admin.actions import button, page
 from edl.admin.base import ConfinedAdmin, ConfinedInline, OwnedAdmin, ReadOnlyAdmin, RequestPartAdmin
-from edl.admin.display import badge, facts, link, table, text_block
+from edl.admin.display import badge, facts, link, moment, table, text_block
 from edl.admin.navigation import Menu, Section, site_page
 from edl.admin.option_sets import OptionSet, OptionsMixin
 from edl.admin.widgets import DropWidget, StyledForm
@@ -24,6 +25,7 @@ __all__ = [
     "button",
     "facts",
     "link",
+    "moment",
     "page",
     "site_page",
     "table",

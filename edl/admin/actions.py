@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.admin.utils import unquote
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponseBase, HttpResponseNotAllowed, HttpResponseRedirect
@@ -30,11 +31,18 @@ class Action:
     confirm: str = ""
     danger: bool = False
     in_list: bool = False
+    together: bool = False
 
     def applies_to(self, row: Any) -> bool:
         if isinstance(self.when, Move):
             return self.when.allowed_from(row.status)
         return self.when is None or bool(self.when(row))
+
+    def refusal(self, row: Any) -> str:
+        if self.applies_to(row):
+            return ""
+        state = f"while it is in {row.get_status_display()}" if isinstance(self.when, Move) else "now"
+        return f'"{self.label or "This page"}" does not apply to {row} {state}.'
 
 
 def button(
@@ -45,12 +53,14 @@ def button(
     confirm: str = "",
     danger: bool = False,
     in_list: bool = True,
+    together: bool = False,
 ) -> Callable:
     """Make `method(self, request, row)` a button and a list action. It returns a message or a response.
 
     `permission` is "view", "add", "change" or "delete" of the window, or a full name with its app.
+    With `together`, the method gets a list: all the selected rows at once.
     """
-    return _marking(Action(label, permission, when, True, confirm=confirm, danger=danger, in_list=in_list))
+    return _marking(Action(label, permission, when, True, confirm=confirm, danger=danger, in_list=in_list, together=together))
 
 
 def page(
@@ -72,6 +82,12 @@ def _marking(action: Action) -> Callable:
 
 
 class ActionsMixin(admin.ModelAdmin):
+    @classmethod
+    def extend(cls, method: Callable) -> Callable:
+        """Let a higher app add a button or page to this window, from its own admin module."""
+        setattr(cls, method.__name__, method)
+        return method
+
     @cached_property
     def declared_actions(self) -> dict[str, Action]:
         return {
@@ -126,7 +142,9 @@ class ActionsMixin(admin.ModelAdmin):
         if action.post and request.method != "POST":
             return HttpResponseNotAllowed(["POST"])
         try:
-            result = self._run(name, request, row, **parts)
+            if refusal := action.refusal(row):
+                raise Refused(refusal)
+            result = self._run(name, request, [row] if action.detail else [], **parts)
         except LoadbayError as error:
             messages.error(request, str(error))
         else:
@@ -135,29 +153,32 @@ class ActionsMixin(admin.ModelAdmin):
             messages.success(request, result or f"{action.label}: done.")
         return HttpResponseRedirect(self.url("change", object_id) if row else self.url("changelist"))
 
-    def _run(self, name: str, request: HttpRequest, row: Any, **parts: Any) -> Any:
+    def _run(self, name: str, request: HttpRequest, rows: list[Any], **parts: Any) -> Any:
         action = self.declared_actions[name]
-        if not action.applies_to(row):
-            state = f"is in {row.get_status_display()}" if isinstance(action.when, Move) else "has changed"
-            raise Refused(f'{row} {state}, so "{action.label or name}" does not apply to it.')
-        result = getattr(self, name)(request, *([row] if action.detail else []), **parts)
-        if action.post and row.pk is not None:
-            self.log_change(request, row, action.label)
+        result = getattr(self, name)(request, *([rows] if action.together else rows), **parts)
+        if action.post and (remaining := [row for row in rows if row.pk is not None]):
+            LogEntry.objects.log_actions(request.user.pk, remaining, CHANGE, action.label)  # type: ignore[arg-type]
         return result
 
     def _press_all(self, request: HttpRequest, rows: Any, name: str) -> None:
-        action, selected, refusals = self.declared_actions[name], list(rows[: MOST_SELECTED + 1]), []
+        action, selected = self.declared_actions[name], list(rows[: MOST_SELECTED + 1])
         if len(selected) > MOST_SELECTED:
             messages.error(request, f"Select at most {MOST_SELECTED:,} rows at a time.")
             return
+        ready, refusals, done = [], [], 0
         for row in selected:
+            allowed = self.permits(request, action.permission, row)
+            if refusal := action.refusal(row) if allowed else f"You may not do this to {row}.":
+                refusals.append(refusal)
+            else:
+                ready.append(row)
+        for group in [ready] if action.together and ready else [[row] for row in ready]:
             try:
-                if not self.permits(request, action.permission, row):
-                    raise Refused(f"You may not do this to {row}.")
-                self._run(name, request, row)
+                self._run(name, request, group)
+                done += len(group)
             except LoadbayError as error:
                 refusals.append(str(error))
-        if done := len(selected) - len(refusals):
+        if done:
             messages.success(request, f"{action.label}: done for {done:,} of {len(selected):,}.")
         if refusals:
             more = f" {len(refusals) - 3:,} more were refused." if len(refusals) > 3 else ""

@@ -4,8 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.contrib.admin.utils import NotRelationField, get_fields_from_path
-from django.contrib.admin.widgets import AutocompleteSelect
+from django.contrib.admin.utils import get_fields_from_path
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
@@ -15,7 +14,7 @@ from unfold.admin import ModelAdmin, StackedInline
 from edl.access import clients_of, visible
 from edl.admin.actions import ActionsMixin
 from edl.admin.deleting import consequences
-from edl.admin.lists import MENU_ROWS, InfinitePaginator, VisibleRelatedFilter
+from edl.admin.lists import InfinitePaginator, VisibleRelatedFilter, search_box_for
 from edl.admin.navigation import Menu
 from edl.errors import LoadbayError
 from edl.models import Client, Organization
@@ -39,11 +38,11 @@ class Confined(admin.options.BaseModelAdmin):
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         rows = kwargs.setdefault("queryset", self.choices_for(db_field, request))
-        first = list(rows.values_list("pk", flat=True)[: MENU_ROWS + 1])
-        if len(first) == 1 and db_field.related_model in (Client, Organization) and not db_field.null:
-            kwargs.setdefault("initial", first[0])
-        if len(first) > MENU_ROWS and self.admin_site.is_registered(db_field.related_model):
-            kwargs.setdefault("widget", AutocompleteSelect(db_field, self.admin_site))
+        is_owner = db_field.related_model in (Client, Organization) and not db_field.null
+        if is_owner and len(first := rows[:2]) == 1:
+            kwargs.setdefault("initial", first[0].pk)
+        if search_box := search_box_for(db_field, rows):
+            kwargs.setdefault("widget", search_box)
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
@@ -61,6 +60,8 @@ class ConfinedAdmin(Confined, ActionsMixin, ModelAdmin):
     menu: Menu | None = None
     #: Fields that a link may filter by, beside those that the list shows or has filters for.
     list_lookups: tuple[str, ...] = ()
+    #: By field, also one that is computed or read-only.
+    help_texts: dict[str, str] = {}
 
     change_form_template = "edl/change_form.html"
     change_list_template = "edl/change_list.html"
@@ -98,10 +99,7 @@ class ConfinedAdmin(Confined, ActionsMixin, ModelAdmin):
         hidden = {f.name for f in self.opts.fields if not f.is_relation and not f.primary_key}
         if name in hidden.difference(filters, self.list_display, self.list_lookups):
             return False
-        try:
-            return name in self.list_lookups or super().lookup_allowed(lookup, value, request)
-        except NotRelationField:
-            return False
+        return lookup in self.list_lookups or super().lookup_allowed(lookup, value, request)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         questions = {name: action.confirm for name, action in self.declared_actions.items()}
@@ -111,7 +109,7 @@ class ConfinedAdmin(Confined, ActionsMixin, ModelAdmin):
     # Forms
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        base: Any = super().get_form(request, obj, change, **kwargs)
+        base: Any = super().get_form(request, obj, change=change, **{"help_texts": self.help_texts} | kwargs)
 
         class Form(base):
             def clean(self) -> Any:

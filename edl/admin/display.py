@@ -1,14 +1,17 @@
 """Pieces of pages. Each escapes what it is given."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Model
 from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 MOST_CHARACTERS = 20_000
+_CUT = SafeString('<p class="lb-note">Only the start is shown.</p>')
 _TONES = {"SUCCESS": "good", "ERROR": "bad", "PROCESSING": "busy"}
 
 
@@ -33,10 +36,15 @@ def link(target: Model | str | None, text: Any = None) -> str:
     return format_html('<a class="lb-link" href="{}">{}</a>', url, text or target)
 
 
-def text_block(text: str, limit: int = MOST_CHARACTERS) -> str:
+def moment(time: datetime | None) -> str:
+    return f"{timezone.localtime(time):%Y-%m-%d %H:%M:%S}" if time else "-"
+
+
+def text_block(text: str, limit: int = MOST_CHARACTERS, *, cut: bool = False) -> str:
+    """Text as it is, up to a limit. `cut` says that it is only the start already."""
     if not text:
         return "-"
-    note = format_html('<p class="lb-note">{}</p>', "Only the start is shown.") if len(text) > limit else ""
+    note = _CUT if cut or len(text) > limit else ""
     return format_html('<pre class="lb-text" tabindex="0">{}</pre>{}', text[:limit], note)
 
 

@@ -3,7 +3,8 @@
 from functools import cached_property
 from typing import Any
 
-from django.contrib.admin import RelatedFieldListFilter
+from django.contrib import admin
+from django.contrib.admin.widgets import AutocompleteSelect
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 
@@ -14,6 +15,23 @@ LOOK_AHEAD = 1000
 LAST_PAGE = 2000
 #: A menu with more rows than this becomes a search box, and a filter shows no more.
 MENU_ROWS = 100
+
+
+def as_number(text: str) -> int:
+    """The id that someone typed, or 0, which no row has."""
+    text = text.strip()
+    return int(text) if text.isdecimal() and len(text) < 18 else 0
+
+
+def page_number(asked: str) -> int:
+    return min(as_number(asked), LAST_PAGE) or 1
+
+
+def search_box_for(db_field: Any, rows: QuerySet) -> AutocompleteSelect | None:
+    """The widget for a foreign key's choices, if they are too many for a menu."""
+    if admin.site.is_registered(db_field.related_model) and count_up_to(rows, MENU_ROWS + 1) > MENU_ROWS:
+        return AutocompleteSelect(db_field, admin.site)
+    return None
 
 
 def count_up_to(rows: QuerySet, limit: int) -> int:
@@ -27,8 +45,7 @@ class InfinitePaginator(Paginator):
 
     def __init__(self, rows: Any, per_page: int, asked: str = "") -> None:
         super().__init__(rows, per_page)
-        number = min(int(asked), LAST_PAGE) if asked.isdecimal() and len(asked) < 10 else 1
-        self.counted = max(number - 1, 0) * per_page + LOOK_AHEAD
+        self.counted = (page_number(asked) - 1) * per_page + LOOK_AHEAD
 
     @cached_property
     def count(self) -> int:
@@ -39,7 +56,7 @@ class InfinitePaginator(Paginator):
         return f"more than {self.counted:,}" if self.count > self.counted else f"{self.count:,}"
 
 
-class VisibleRelatedFilter(RelatedFieldListFilter):
+class VisibleRelatedFilter(admin.RelatedFieldListFilter):
     def field_choices(self, field: Any, request: Any, model_admin: Any) -> list[tuple[Any, str]]:
         rows = visible(field.related_model._default_manager.all(), request.user)
         return [(row.pk, str(row)) for row in rows[:MENU_ROWS]]

@@ -12,11 +12,18 @@ from edl.admin.navigation import Menu, Section
 from edl.admin.option_sets import OptionSet, OptionsMixin
 from edl.data.formats import options_form
 from edl.data.types import data_types
+from edl.errors import Refused
 from edl.inputs.locations import storage_locations
 from edl.models import Client, Configuration, Organization, Process
 from edl.processor import processors
 
+PROCESSOR = OptionSet("options", "processor", processors)
 READING = OptionSet("format_options", "format", data_types, options_form, blank="Tell from each input")
+
+
+def may_set_options(user: Any, process: Process) -> bool:
+    """An option such as a table's name could open another tenant's data."""
+    return user.is_superuser or any(p.confined for p in processors if p.search_key == process.processor)
 
 
 class ProcessForm(forms.ModelForm):
@@ -44,7 +51,7 @@ class ProcessAdmin(OptionsMixin, ConfinedAdmin):
     list_filter = ("organization", "synchronous", "has_output")
     list_select_related = ("organization",)
     search_fields = ("key", "name")
-    option_sets = (OptionSet("options", "processor", processors), READING)
+    option_sets = (PROCESSOR, READING)
     form = ProcessForm
     fieldsets = (
         (None, {"fields": ("key", "name", "processor", "options")}),
@@ -72,7 +79,8 @@ class ProcessAdmin(OptionsMixin, ConfinedAdmin):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         generated = ("key", "processor") if obj and obj.client_id else ()
-        return [*super().get_readonly_fields(request, obj), *generated]
+        closed = ("options",) if obj and not may_set_options(request.user, obj) else ()
+        return [*super().get_readonly_fields(request, obj), *generated, *closed]
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         return super().get_form(request, obj, change, form=self.form if obj else NewProcessForm, **kwargs)
@@ -92,3 +100,8 @@ class ProcessAdmin(OptionsMixin, ConfinedAdmin):
         if not change:
             for client in form.cleaned_data["clients"] or [Organization.objects.named().client]:
                 Configuration.objects.create(client=client, process=obj)
+        if not change or any(name.startswith(("options-", "processor")) for name in form.changed_data):
+            for own in obj.configurations.select_related("client"):
+                if own.options and "processor" in form.changed_data:
+                    raise Refused(f"{own} has options of the present processor. Make a new Process.")
+                processors[obj.processor].check_configuration(obj.options | own.options, own.client)

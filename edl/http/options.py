@@ -40,15 +40,15 @@ class HttpOptions(OptionsForm):
     harmless = ("timeout",)
 
     user = forms.CharField(required=False, help_text="For basic authentication.")
-    password = SecretField(required=False)
+    password = SecretField(required=False, help_text="For basic authentication.")
     token = SecretField(required=False, help_text="A bearer token or an API key.")
     token_header = forms.CharField(
         required=False, help_text="Sends the token as it is in this header, and not as a bearer token."
     )
     token_url = AddressField(label="Token URL", required=False, help_text="For OAuth client credentials.")
-    client_id = forms.CharField(label="Client ID", required=False)
-    client_secret = SecretField(required=False)
-    scope = forms.CharField(required=False)
+    client_id = forms.CharField(label="Client ID", required=False, help_text="For OAuth.")
+    client_secret = SecretField(required=False, help_text="For OAuth.")
+    scope = forms.CharField(required=False, help_text="The OAuth scopes to ask for, separated by spaces.")
     client_secret_in_body = Flag(help_text="For a token URL that does not take basic authentication.")
     headers = MappingField(values=forms.CharField(), required=False, help_text="Stored and shown openly.")
     ca_certificate = forms.CharField(

@@ -1,6 +1,7 @@
 from edl.models.api_keys import ApiKey
 from edl.models.inputs import InputChunk
 from edl.models.lines import Line, Result
+from edl.models.logins import LoginAttempt
 from edl.models.outputs import OutputContent
 from edl.models.processes import Configuration, ConfigurationOutput, Process
 from edl.models.requests import Request, Target
@@ -13,6 +14,7 @@ __all__ = [
     "ConfigurationOutput",
     "InputChunk",
     "Line",
+    "LoginAttempt",
     "Membership",
     "Organization",
     "OutputContent",

@@ -59,6 +59,11 @@ class Membership(models.Model):
         Organization, models.CASCADE, null=True, blank=True, help_text="Leave empty for the whole client."
     )
 
+    administrators_only = True
+
+    def __str__(self) -> str:
+        return f"{self.client}: {self.organization or 'all organizations'}"
+
     def clean(self) -> None:
         if self.organization and self.organization.client_id != self.client_id:
             raise ValidationError({"organization": "This organization belongs to another client."})

@@ -26,6 +26,7 @@ class RestOutput(OutputType):
         method = MethodField(
             label="Web service method",
             initial="POST",
+            help_text="The HTTP method of each call.",
             choices=[(method, method) for method in ("POST", "PUT", "PATCH", "DELETE", "GET")],
         )
 

@@ -1,0 +1,3 @@
+"""This app's windows."""
+
+from datasources.admin import datasets, submitting

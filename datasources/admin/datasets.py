@@ -1,0 +1,181 @@
+"""The Datasets window: making a dataset, its fields, its download, and deleting it."""
+
+import tempfile
+from contextlib import ExitStack
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import FileResponse, Http404, HttpRequest, HttpResponseRedirect
+from django.template.loader import render_to_string
+from django.urls import reverse
+from unfold.admin import TabularInline
+from unfold.widgets import UnfoldAdminTextInputWidget
+
+from datasources.admin.records import RecordPages
+from datasources.datasets.export import CONTENT_TYPES, export
+from datasources.datasets.schema import define_dataset, drop_dataset
+from datasources.models import Dataset, Field
+from edl.access import SUBMIT
+from edl.admin import Menu, OwnedAdmin, Section, StyledForm, link, page, table
+from edl.admin.deleting import consequences
+from edl.admin.lists import as_number, page_number
+from edl.data.names import folded
+from edl.errors import LoadbayError, Refused
+from edl.options import NamesField
+
+FIELDS_PER_PAGE = 50
+
+
+class NewDatasetForm(forms.ModelForm):
+    key_fields = NamesField(
+        widget=UnfoldAdminTextInputWidget,
+        help_text="The fields that together identify a record, separated by commas.",
+    )
+
+
+class NewFields(TabularInline):
+    """Only for a new dataset. An existing one may have thousands of fields."""
+
+    model = Field
+    fields = ("name", "type")
+    extra = 3
+    can_delete = False
+    hide_title = True
+    verbose_name_plural = "Fields (a file's other columns are added when it is loaded)"
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "name":
+            kwargs["widget"] = UnfoldAdminTextInputWidget
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+
+class FieldForm(StyledForm):
+    name = forms.CharField(help_text="The header, as files have it.")
+    type = forms.ChoiceField(
+        choices=Field._meta.get_field("type").choices or (),
+        help_text="Stored values are converted. If one would be lost or rounded, nothing changes.",
+    )
+
+
+class DeleteForm(StyledForm):
+    key = forms.CharField(label="Search key", help_text="Type the dataset's search key to confirm.")
+
+
+@admin.register(Dataset)
+class DatasetAdmin(RecordPages, OwnedAdmin):
+    menu = Menu(Section.DATA, "database", 10)
+    change_form_template = "datasources/dataset.html"
+    list_display = ("key", "name", "identified_by", "organization", "browse")
+    help_texts = {
+        "identified_by": "The fields that together identify a record.",
+        "table": "Any reporting tool can query it. It is made once the key fields have types.",
+    }
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return ("organization", "key", "name", *(("identified_by", "table") if obj else ("key_fields",)))
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        """Processes name a dataset by its key."""
+        return ("organization", "key", "identified_by", "table") if obj else ()
+
+    def get_inlines(self, request: HttpRequest, obj: Any) -> Any:
+        return () if obj and obj.pk else (NewFields,)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        return super().get_form(request, obj, change, form=self.form if obj else NewDatasetForm, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Dataset, form: Any, change: bool) -> None:
+        # A load may be making the table at this moment, and that must not be written over.
+        obj.save(update_fields=["name"] if change else None)
+
+    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
+        dataset, types = form.instance, {field.name: field.type for field in formset.save(commit=False)}
+        define_dataset(dataset.organization, dataset.key, dataset.key_fields, types)
+
+    def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
+        if dataset := kwargs.get("obj"):
+            context["field_list"] = self._field_list(request, dataset)
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @admin.display(description="Key fields")
+    def identified_by(self, dataset: Dataset) -> str:
+        return ", ".join(dataset.key_fields)
+
+    @admin.display(description="Records")
+    def browse(self, dataset: Dataset) -> str:
+        return link(self.url("records", dataset.pk), "Browse")
+
+    def _field_list(self, request: HttpRequest, dataset: Dataset) -> str:
+        number, may_change = page_number(request.GET.get("fields", "")), self.permits(request, "change", dataset)
+        fields = list(dataset.fields.all()[(number - 1) * FIELDS_PER_PAGE : number * FIELDS_PER_PAGE + 1])
+        rows = [
+            [field.name, field.type, field.get_typed_display(), field.column or "_more"]
+            + [link(f"{self.url('field', dataset.pk)}?id={field.pk}", "Change type")] * may_change
+            for field in fields[:FIELDS_PER_PAGE]
+        ]
+        context = {
+            "title": "Fields",
+            "name": "fields",
+            "body": table(["Name", "Type", "Type from", "SQL column", *[""] * may_change], rows)
+            if rows
+            else "The first file that is loaded brings them.",
+            "previous": number > 1 and f"?fields={number - 1}#fields",
+            "next": len(fields) > FIELDS_PER_PAGE and f"?fields={number + 1}#fields",
+        }
+        return render_to_string("edl/panel.html", context)
+
+    @page("Load a file", permission=SUBMIT)
+    def load(self, request: HttpRequest, dataset: Dataset) -> HttpResponseRedirect:
+        return HttpResponseRedirect(f"{reverse('admin:submit')}?dataset={dataset.pk}")
+
+    @page("Add a field", permission="change")
+    def field(self, request: HttpRequest, dataset: Dataset) -> Any:
+        known = dataset.fields.filter(pk=as_number(request.GET.get("id", ""))).first()
+        form = FieldForm(request.POST or None, initial=known and {"name": known.name, "type": known.type})
+        form.fields["name"].disabled, form.fields["name"].strip = bool(known), not known  # type: ignore[attr-defined]
+        if form.is_valid():
+            name, type = form.cleaned_data["name"], form.cleaned_data["type"]
+            try:
+                if not known and folded(name) in map(folded, dataset.fields.values_list("name", flat=True)):
+                    raise Refused(f'The dataset has a field "{name}" already.')
+                define_dataset(dataset.organization, dataset.key, dataset.key_fields, {name: type})
+            except LoadbayError as error:
+                form.add_error(None, str(error))
+            else:
+                self.log_change(request, dataset, done := f'The field "{name}" holds {type} values.')
+                return done
+        title = "Change a field's type" if known else "Add a field"
+        return self.render(request, "edl/form.html", dataset, title=title, form=form)
+
+    @page()
+    def download(self, request: HttpRequest, dataset: Dataset) -> FileResponse:
+        format = request.GET.get("format", "csv")
+        with ExitStack() as unless_sent:
+            export(dataset, format, file := unless_sent.enter_context(tempfile.TemporaryFile()))
+            unless_sent.pop_all()
+        file.seek(0)
+        name = f"{dataset.key}.{format}"
+        return FileResponse(file, as_attachment=True, filename=name, content_type=CONTENT_TYPES[format])
+
+    def _delete_view(self, request: HttpRequest, object_id: str, extra_context: Any) -> Any:
+        if (dataset := self.get_object(request, object_id)) is None:
+            raise Http404
+        if not self.has_delete_permission(request, dataset):
+            raise PermissionDenied
+        going, keeping = consequences(Dataset.objects.filter(pk=dataset.pk))
+        if keeping:
+            raise Refused(f"The dataset is in use, so it cannot be deleted. See: {', '.join(keeping)}.")
+        form = DeleteForm(request.POST or None)
+        if form.is_valid() and form.cleaned_data["key"] != dataset.key:
+            form.add_error("key", f'Type "{dataset.key}" to delete the dataset.')
+        if form.is_valid():
+            self.log_deletions(request, [dataset])
+            drop_dataset(dataset)
+            messages.success(request, f'The dataset "{dataset.key}" was deleted.')
+            return HttpResponseRedirect(self.url("changelist"))
+        lost = ", ".join(["all its records", "their history", *map(str.lower, going)])
+        introduction = f'This deletes "{dataset.key}" for good, and with it: {lost}.'
+        context = {"title": "Delete the dataset", "submit_label": "Delete for good", "danger": True}
+        return self.render(request, "edl/form.html", dataset, form=form, introduction=introduction, **context)

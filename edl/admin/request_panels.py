@@ -1,0 +1,92 @@
+"""The parts of a Request's page that list its Lines and outputs, and say how its input was read."""
+
+from typing import Any
+
+from django.db.models.functions import Left
+from django.forms.utils import pretty_name
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.urls import reverse
+
+from edl.admin.display import badge, facts, link, moment, table
+from edl.admin.lists import count_up_to, page_number
+from edl.data.formats import options_form
+from edl.data.names import quoted
+from edl.data.types import data_types
+from edl.models import Request
+from edl.states import Status
+
+PER_PAGE = 25
+_MESSAGE = Left("error", 500)
+_SIGNS = {",": "comma", ";": "semicolon", "\t": "tab", ".": "point", "|": "bar", " ": "space"}
+_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+def lines_panel(request: HttpRequest, row: Request) -> str:
+    number = page_number(request.GET.get("lines", ""))
+    start, stop = (number - 1) * PER_PAGE, number * PER_PAGE + 1
+    # With every column of the index named, neither query reads more than its page.
+    lines = row.lines.filter(single__in=[False, True]).order_by("single", "status", "pk")
+    shown = lines.annotate(message=_MESSAGE).only("request", "status", "position", "size")
+    found = list(shown.filter(status=Status.ERROR)[start:stop])
+    if len(found) < stop - start:
+        errors = start + len(found) if found else count_up_to(lines.filter(status=Status.ERROR), start)
+        others = shown.filter(status__in=[status for status in Status if status != Status.ERROR])
+        found += others[max(start - errors, 0) : stop - errors]
+    cells = [
+        [link(line), badge(line.get_status_display()), line.position, f"{line.size:,}", line.message]
+        for line in found
+    ]
+    headers = ["Line", "Status", f"First {row.reading.get('noun', 'item').lower()}", "Items", "Error message"]
+    return _panel(request, row, "Request Lines", "lines", "line", number, headers, cells)
+
+
+def outputs_panel(request: HttpRequest, row: Request) -> str:
+    number = page_number(request.GET.get("outputs", ""))
+    outputs = row.outputs.select_related("output").annotate(message=_MESSAGE).order_by("pk")
+    cells = [
+        [link(sent), badge(sent.get_status_display()), sent.output, moment(sent.executed_at), sent.message]
+        for sent in outputs.defer("content", "reply", "error")[(number - 1) * PER_PAGE : number * PER_PAGE + 1]
+    ]
+    headers = ["Content", "Status", "Output", "Execution date", "Error message"]
+    return _panel(request, row, "Output Content", "outputs", "outputcontent", number, headers, cells)
+
+
+def _panel(
+    request: HttpRequest, row: Request, title: str, name: str, model: str, number: int, headers: list, cells: list
+) -> str:
+    if not request.user.has_perm(f"edl.view_{model}") or (not cells and number == 1):
+        return ""
+    context = {
+        "title": title,
+        "name": name,
+        "body": table(headers, cells[:PER_PAGE]),
+        "previous": number > 1 and f"?{name}={number - 1}#{name}",
+        "next": len(cells) > PER_PAGE and f"?{name}={number + 1}#{name}",
+        "all": f"{reverse(f'admin:edl_{model}_changelist')}?request={row.pk}",
+    }
+    return render_to_string("edl/panel.html", context)
+
+
+def how_it_was_read(row: Request) -> str:
+    options = options_form().base_fields
+    used = row.format_options | row.reading.get("used", {})
+    shown: dict[str, Any] = {}
+    if format := used.pop("format", row.format):
+        shown["Type of data"] = dict(data_types.choices()).get(format, format)
+    for name, value in used.items():
+        if value not in (None, "", [], {}):
+            label = getattr(options.get(name), "label", None) or pretty_name(name)
+            shown[str(label)] = _spelt(value)
+    columns: dict[str, list[str]] = {}
+    for field, convention in row.reading.get("conventions", {}).items():
+        for name in ("decimal_mark", "date_order"):
+            if convention.get(name):
+                columns.setdefault(f"{pretty_name(name)}: {_spelt(convention[name])}", []).append(field)
+    if fields := row.reading.get("fields"):
+        columns["Fields"] = fields
+    return facts(shown | {label: quoted(names, 30) for label, names in columns.items()})
+
+
+def _spelt(value: Any) -> str:
+    return (_SIGNS | _ORDERS).get(str(value), str(value)[:500])

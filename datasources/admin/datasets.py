@@ -108,7 +108,10 @@ class DatasetAdmin(RecordPages, OwnedAdmin):
         return link(self.url("records", dataset.pk), "Browse")
 
     def _field_list(self, request: HttpRequest, dataset: Dataset) -> str:
-        number, may_change = page_number(request.GET.get("fields", "")), self.permits(request, "change", dataset)
+        number, may_change = (
+            page_number(request.GET.get("fields", "")),
+            self.permits(request, "change", dataset),
+        )
         fields = list(dataset.fields.all()[(number - 1) * FIELDS_PER_PAGE : number * FIELDS_PER_PAGE + 1])
         rows = [
             [field.name, field.type, field.get_typed_display(), field.column or "_more"]

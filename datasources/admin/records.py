@@ -42,7 +42,9 @@ class RecordPages(ConfinedAdmin):
             context["nothing"] = rest is None and not total and "No record was found."
             with suppress(Refused):
                 if after is None and len(exact := page_of(source, 1, key=text, fields=())):
-                    context["exact"] = self._record_link(dataset, exact.keys[0], "Open the record with this key")
+                    context["exact"] = self._record_link(
+                        dataset, exact.keys[0], "Open the record with this key"
+                    )
         else:
             found = page_of(source, PER_PAGE, after=after, before=before, fields=fields)
             for name, bound, key in (("previous", "before", 0), ("next", "after", -1)) if len(found) else ():
@@ -109,7 +111,11 @@ def _short(text: str | None, limit: int) -> str:
 
 
 def _value(text: str | None, limit: int) -> str:
-    return badge("Empty") if text is None else format_html('<span class="lb-value">{}</span>', _short(text, limit))
+    return (
+        badge("Empty")
+        if text is None
+        else format_html('<span class="lb-value">{}</span>', _short(text, limit))
+    )
 
 
 def _origin(request: int | None, position: int | None) -> str:

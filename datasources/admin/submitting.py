@@ -49,7 +49,9 @@ class SubmitForm(StyledForm):
     organization = forms.ModelChoiceField(
         None, required=False, help_text="The owner of a new dataset, or of a system-wide Process's Request."
     )
-    format = forms.ChoiceField(label="Type of data", required=False, help_text="Needed only if it is misjudged.")
+    format = forms.ChoiceField(
+        label="Type of data", required=False, help_text="Needed only if it is misjudged."
+    )
 
     def __init__(self, user: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -87,7 +89,9 @@ class SubmitForm(StyledForm):
 
     def clean_file(self) -> Any:
         if self.cleaned_data["file"].size > settings.LOADBAY_MAX_BODY_MB << 20:
-            raise forms.ValidationError(f"The file is larger than {settings.LOADBAY_MAX_BODY_MB:,} MB. Split it.")
+            raise forms.ValidationError(
+                f"The file is larger than {settings.LOADBAY_MAX_BODY_MB:,} MB. Split it."
+            )
         return self.cleaned_data["file"]
 
     def clean_types(self) -> dict[str, str]:
@@ -135,12 +139,16 @@ class SubmitForm(StyledForm):
         return dataset_to_load(organization, given["key"], given["key_fields"], given["types"])
 
 
-@site_page("submit/", "submit", permission=SUBMIT, menu=Menu(Section.INBOUND, "upload_file", 10, "Submit a file"))
+@site_page(
+    "submit/", "submit", permission=SUBMIT, menu=Menu(Section.INBOUND, "upload_file", 10, "Submit a file")
+)
 def submit_file(request: Any) -> HttpResponse:
     if request.method == "POST":
         form = SubmitForm(request.user, request.POST, request.FILES)
     else:
-        chosen = {name: as_number(request.GET[name]) for name in ("dataset", "process") if name in request.GET}
+        chosen = {
+            name: as_number(request.GET[name]) for name in ("dataset", "process") if name in request.GET
+        }
         form = SubmitForm(request.user, initial=chosen | {"into": next(iter(chosen), None)})
     if form.is_valid():
         try:

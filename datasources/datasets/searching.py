@@ -1,4 +1,4 @@
-"""Searching a dataset a stretch at a time. No index serves "any field holds this", so each step is bounded."""
+"""Searching a dataset a stretch at a time, since no index can say which records hold a text."""
 
 from datasources.datasets.records import Page, page_of
 from datasources.datasets.table import DatasetTable

@@ -60,7 +60,11 @@ def button(
     `permission` is "view", "add", "change" or "delete" of the window, or a full name with its app.
     With `together`, the method gets a list: all the selected rows at once.
     """
-    return _marking(Action(label, permission, when, True, confirm=confirm, danger=danger, in_list=in_list, together=together))
+    return _marking(
+        Action(
+            label, permission, when, True, confirm=confirm, danger=danger, in_list=in_list, together=together
+        )
+    )
 
 
 def page(

@@ -29,7 +29,9 @@ class WorkAdmin(RequestPartAdmin):
     large: tuple[str, ...] = ()
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        return super().get_queryset(request).annotate(short_error=Left("error", 200)).defer("error", *self.large)
+        return (
+            super().get_queryset(request).annotate(short_error=Left("error", 200)).defer("error", *self.large)
+        )
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> Any:
         return queryset.filter(request=as_number(search_term)) if search_term.strip() else queryset, False
@@ -87,7 +89,17 @@ class OutputContentAdmin(WorkAdmin):
     list_display = ("__str__", "state", "parent", "output", "executed_at", "message")
     list_select_related = ("output",)
     large = ("content", "reply")
-    fields = ("parent", "from_line", "output", "state", "executed_at", "whole_message", "due_at", "sent", "answer")
+    fields = (
+        "parent",
+        "from_line",
+        "output",
+        "state",
+        "executed_at",
+        "whole_message",
+        "due_at",
+        "sent",
+        "answer",
+    )
     help_texts = {
         "parent": "Its Process button sends a failed output again.",
         "from_line": "The Line whose items it carries.",

@@ -46,14 +46,23 @@ def outputs_panel(request: HttpRequest, row: Request) -> str:
     outputs = row.outputs.select_related("output").annotate(message=_MESSAGE).order_by("pk")
     cells = [
         [link(sent), badge(sent.get_status_display()), sent.output, moment(sent.executed_at), sent.message]
-        for sent in outputs.defer("content", "reply", "error")[(number - 1) * PER_PAGE : number * PER_PAGE + 1]
+        for sent in outputs.defer("content", "reply", "error")[
+            (number - 1) * PER_PAGE : number * PER_PAGE + 1
+        ]
     ]
     headers = ["Content", "Status", "Output", "Execution date", "Error message"]
     return _panel(request, row, "Output Content", "outputs", "outputcontent", number, headers, cells)
 
 
 def _panel(
-    request: HttpRequest, row: Request, title: str, name: str, model: str, number: int, headers: list, cells: list
+    request: HttpRequest,
+    row: Request,
+    title: str,
+    name: str,
+    model: str,
+    number: int,
+    headers: list,
+    cells: list,
 ) -> str:
     if not request.user.has_perm(f"edl.view_{model}") or (not cells and number == 1):
         return ""

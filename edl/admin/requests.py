@@ -41,7 +41,16 @@ class RequestAdmin(ReadOnlyAdmin):
 
     menu = Menu(Section.PROCESSING, "sync_alt", 10)
     change_form_template = "edl/request.html"
-    list_display = ("number", "state", "process", "input_name", "items", "rejects", "organization", "requested_at")
+    list_display = (
+        "number",
+        "state",
+        "process",
+        "input_name",
+        "items",
+        "rejects",
+        "organization",
+        "requested_at",
+    )
     list_filter = ("status", "requested_at", "process", "organization")
     list_lookups = ("origin", "stage")
     search_fields = ("input_name",)
@@ -154,12 +163,16 @@ class RequestAdmin(ReadOnlyAdmin):
 
     @page(when=is_kept)
     def preview(self, request: HttpRequest, row: Request) -> HttpResponse:
-        return self.render(request, "edl/page.html", row, title="Request data", body=_start(row, MOST_CHARACTERS))
+        return self.render(
+            request, "edl/page.html", row, title="Request data", body=_start(row, MOST_CHARACTERS)
+        )
 
     @page()
     def progress(self, request: HttpRequest, row: Request) -> HttpResponse:
         """Polled by the page, which loads anew once the Request has ended."""
-        return HttpResponse(self._progress(row), headers={"HX-Refresh": "true"} if row.stage == Stage.DONE else {})
+        return HttpResponse(
+            self._progress(row), headers={"HX-Refresh": "true"} if row.stage == Stage.DONE else {}
+        )
 
     def _progress(self, row: Request) -> str:
         share = row.read_share if row.stage == Stage.READ else 1 - row.pending / max(row.read, 1)
@@ -183,4 +196,8 @@ def _start(row: Request, size: int) -> str:
         text = start_of(row, size)
     except LoadbayError as error:
         return str(error)
-    return "It is not text. Download it to see it." if text is None else text_block(text, cut=row.input_size > size)
+    return (
+        "It is not text. Download it to see it."
+        if text is None
+        else text_block(text, cut=row.input_size > size)
+    )

@@ -120,7 +120,10 @@ class UserAdmin(ConfinedAdmin, StockUserAdmin):  # type: ignore[misc]
             password = ["new_password"] if self.has_change_permission(request, obj) else []
             account = ["username", *password, "role", "is_active", "last_login"]
         rights = ["is_superuser"] if request.user.is_superuser else []
-        return [(None, {"fields": account + rights}), ("Person", {"fields": ["first_name", "last_name", "email"]})]
+        return [
+            (None, {"fields": account + rights}),
+            ("Person", {"fields": ["first_name", "last_name", "email"]}),
+        ]
 
     def has_change_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         return super().has_change_permission(request, obj) and (obj is None or may_manage(request.user, obj))

@@ -1,5 +1,6 @@
 from edl.models import Process
 from edl.roles import VIEWER
+from tests.loading import make_dataset
 from tests.members import make_member, make_superuser, signed_in
 
 NEW = {
@@ -17,6 +18,7 @@ NEW = {
 
 
 def test_a_process_made_here_has_the_chosen_extensions_options_and_its_configuration(db):
+    make_dataset()
     root = signed_in(make_superuser())
     assert root.get("/admin/edl/process/add/").status_code == 200
     assert root.post("/admin/edl/process/add/", NEW).status_code == 302

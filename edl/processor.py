@@ -1,6 +1,6 @@
 """The processor: the code behind a Process."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,8 @@ from edl.registry import Extension, Registry
 from edl.values import Convention
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from edl.models import Client, ConfigurationOutput, Line, Request
 
 
@@ -29,6 +31,8 @@ class Processor(Extension):
 
     #: The fields that identify an item. With a key, a retry never overwrites what newer items supplied.
     key: Sequence[str] = ()
+    #: False for a processor that decides itself what becomes of an item without a usable key.
+    needs_key = True
     #: Types by field name. These fields reach `process_item` typed; an item with a bad value does not.
     fields: Mapping[str, str] = {}
     #: Whether Lines may run at the same time. Items with the same key still keep their order.
@@ -76,10 +80,17 @@ class Processor(Extension):
         """
         return source if self.request.process.has_input else [{}]
 
+    def regroup(self, batches: Iterator[Batch], size: int) -> Iterator[Batch]:
+        """Return the batches to store, of about `size` items in rising positions. It may run in a thread."""
+        return batches
+
     def line_created(self, line: "Line") -> None:
         """Called in the transaction that stores a batch, before it can run."""
 
     # In the Request's turn
+
+    def look_ahead(self) -> None:
+        """Called just before `prepare`, outside any transaction, for what takes long."""
 
     def prepare(self) -> None:
         """Called in a transaction when the turn begins, also that of a retry."""
@@ -113,6 +124,18 @@ class Processor(Extension):
         return (list(results) or None) if self.request.process.synchronous else None
 
     # For the engine, and for processors that work on columns
+
+    def supplied(self, applied: Batch) -> Iterable[tuple[Batch, "pl.Series"]]:
+        """What these applied items gave the target, in the target's field names, with each one's key."""
+        return [(applied, self.shape.keys(applied))] if self.shape.key else []
+
+    def note_superseded(self, batch: Batch, supplied: Mapping[str, "pl.Series"]) -> Batch | None:
+        """For a processor whose fields are not its target's: return the batch to store for a retry.
+
+        `supplied` has, for each of the target's fields, the positions at which newer items supplied it.
+        With None, the engine takes those fields out of the items.
+        """
+        return None
 
     @cached_property
     def shape(self) -> Shape:

@@ -77,12 +77,14 @@ class Outcome:
         found = found.with_columns(value=_shown(found.get_column("value").fill_null("")))
         self._rejects.append(found.with_columns(detail=detail))
 
-    def add(self, other: "Outcome", within: pl.Series | None = None) -> None:
-        """Take over another outcome's rejects; with `within`, only those at these positions."""
+    def add(self, other: "Outcome", within: pl.Series | None = None, note: str = "") -> None:
+        """Take over another outcome's rejects; with `within`, only those there. `note` ends each message."""
         if other.any_rejected:
             rejects = other.rejects()
             if within is not None:
                 rejects = rejects.filter(pl.col("position").is_in(within.implode()))
+            if note:
+                rejects = rejects.with_columns(pl.col("cause", "detail") + pl.lit(note))
             if rejects.height:
                 self._rejects.append(rejects)
 

@@ -11,7 +11,7 @@ from edl.data.batches import Batch
 from edl.data.shapes import Shape
 from edl.engine.counts import count
 from edl.engine.leases import Lease
-from edl.engine.superseding import leave_out
+from edl.engine.superseding import for_retry
 from edl.models import Line, Request
 from edl.processor import Processor
 from edl.states import Move, Status
@@ -55,7 +55,7 @@ def carried(line: Line) -> QuerySet:
 
 def gather_retries(lease: Lease, processor: Processor) -> None:
     """Put the rejected items that are to be retried into batches, less what newer items have supplied."""
-    request, shape = processor.request, processor.shape
+    request = processor.request
     due = request.lines.filter(single=True, status=Status.INITIAL)
     pks = list(due.order_by("position").values_list("pk", flat=True))
     size = min(request.process.record_size or 10_000, 10_000)
@@ -67,7 +67,7 @@ def gather_retries(lease: Lease, processor: Processor) -> None:
             for field in fields or ():
                 supplied[field].append(position)
         batch = Batch.from_documents(row[2] for row in rows)
-        batch, counts = leave_out(shape, batch, {field: pl.Series(at) for field, at in supplied.items()})
+        batch, counts = for_retry(processor, batch, {field: pl.Series(at) for field, at in supplied.items()})
         overtaken = [row[0] for row, still in zip(rows, counts, strict=True) if not still]
         batch = batch.filter(counts)
         with lease.transaction():

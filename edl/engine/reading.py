@@ -97,9 +97,13 @@ def _store(
     fields = FieldInspection(findings, processor.shape_of, processor.convention, request.remembered)
     lines, count = [], 0
 
-    def inspected() -> Iterator[Batch]:
+    def surveyed() -> Iterator[Batch]:
         for batch in filter(len, batches):
             fields.add(batch)
+            yield batch
+
+    def inspected() -> Iterator[Batch]:
+        for batch in processor.regroup(surveyed(), reading.size):
             if fields.shape.key:
                 if reading.header:
                     _require_key(fields.shape, len(batch))

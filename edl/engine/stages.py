@@ -59,13 +59,14 @@ def _start(lease: Lease, request: Request) -> None:
     reading.inspect_again(processor)
     for validation in validations:
         validation().on_start(request)
+    processor.look_ahead()
     with lease.transaction(durable=False):
         processor.prepare()
         lease.update(reading=request.reading, pinned=request.pinned)
     if came_back:
         processor = processor_for(request)
         if request.turn != request.arrival and processor.key:
-            catch_up(lease, request, processor.shape)
+            catch_up(lease, processor)
         gather_retries(lease, processor)
         has_lines = readiness.unfinished_lines().filter(request=request).exists()
     request.stage = Stage.APPLY

@@ -23,7 +23,7 @@ from edl.engine.leases import Lease
 from edl.engine.readiness import unfinished_lines
 from edl.errors import Refused
 from edl.models import Line, Request
-from edl.processor import processor_for
+from edl.processor import Processor, processor_for
 from edl.states import OPEN, Status
 
 #: Stands for every field: a newer item has deleted the record.
@@ -32,13 +32,17 @@ EVERYTHING = "\x1f*"
 PRESENCE = "\x1f+"
 
 
-def mark_open_errors(request: Request, shape: Shape, applied: Batch, own_too: bool) -> None:
+def mark_open_errors(processor: Processor, applied: Batch, own_too: bool) -> None:
     """Tell older rejected items which of their fields these applied items have supplied."""
+    request = processor.request
     waiting = _open_keys(request.pk, request.requested_at, request.turn, request.target_id)
     if applied.data.is_empty() or (waiting.is_empty() and not own_too):
         return
-    keys = shape.keys(applied)
-    wanted = keys if own_too else keys.filter(keys.hash().is_in(waiting.implode()))
+    for supplied, keys in processor.supplied(applied):
+        _mark(request, supplied, keys, keys if own_too else keys.filter(keys.hash().is_in(waiting.implode())))
+
+
+def _mark(request: Request, applied: Batch, keys: pl.Series, wanted: pl.Series) -> None:
     if wanted.is_empty():
         return
     given = sql.Rows(connection, wanted.unique().to_frame("key"), {"key": "text"})
@@ -61,6 +65,15 @@ def mark_open_errors(request: Request, shape: Shape, applied: Batch, own_too: bo
     sql.update(connection, "edl_line", pl.DataFrame(marks), {"id": "bigint", "superseded": "jsonb"}, ["id"])
 
 
+def for_retry(
+    processor: Processor, batch: Batch, supplied: Mapping[str, pl.Series]
+) -> tuple[Batch, pl.Series]:
+    """As `leave_out`, unless the processor does that itself once it has made the target's fields."""
+    if (noted := processor.note_superseded(batch, supplied)) is not None:
+        return noted, noted.positions.is_not_null()
+    return leave_out(processor.shape, batch, supplied)
+
+
 def leave_out(shape: Shape, batch: Batch, supplied: Mapping[str, pl.Series]) -> tuple[Batch, pl.Series]:
     """Take out the fields that `supplied` has positions for. Return the rest, and which items still count."""
     view = shape.view(batch)
@@ -75,8 +88,9 @@ def leave_out(shape: Shape, batch: Batch, supplied: Mapping[str, pl.Series]) -> 
     return replace(view, fields=batch.fields), ~(overtaken | masks.get(EVERYTHING, nobody))
 
 
-def catch_up(lease: Lease, request: Request, shape: Shape) -> None:
+def catch_up(lease: Lease, processor: Processor) -> None:
     """Take out of the Request's unfinished batches what newer items supplied while it was away."""
+    request, shape = processor.request, processor.shape
     waiting = list(unfinished_lines().filter(request=request, carries=False).values_list("pk", flat=True))
     if not waiting:
         return
@@ -91,10 +105,10 @@ def catch_up(lease: Lease, request: Request, shape: Shape) -> None:
     hits: dict[tuple[str, ...], list[pl.Series]] = defaultdict(list)
     newer = Request.objects.filter(target=request.target_id, arrival__gte=request.arrival)
     for other in newer.select_related("process", "organization").exclude(reading={}).iterator():
-        theirs = shape if other.pk == request.pk else processor_for(other).shape
+        theirs = processor if other.pk == request.pk else processor_for(other)
         for applied in _applied(other.lines.filter(single=False, cursor__gt=0)):
-            applied = theirs.view(applied)
-            for fields, items in _by_fields(applied, theirs.keys(applied)):
+            given = theirs.supplied(theirs.shape.view(applied))
+            for fields, items in (group for batch, keys in given for group in _by_fields(batch, keys)):
                 found = mine.join(items.with_columns(pl.col("key").hash()), on="key")
                 if other.pk == request.pk:
                     found = found.filter(pl.col("mine") < pl.col("position"))
@@ -103,7 +117,7 @@ def catch_up(lease: Lease, request: Request, shape: Shape) -> None:
     if hits:
         positions = {fields: pl.concat(parts).unique().sort() for fields, parts in hits.items()}
         for pk in waiting:
-            _rewrite(lease, shape, Line.objects.get(pk=pk), positions)
+            _rewrite(lease, processor, Line.objects.get(pk=pk), positions)
 
 
 def applied_items(line: Line) -> Batch | None:
@@ -114,7 +128,9 @@ def applied_items(line: Line) -> Batch | None:
     return done.filter(~done.positions.is_in(line.unapplied)) if line.unapplied else done
 
 
-def _rewrite(lease: Lease, shape: Shape, line: Line, hits: Mapping[tuple[str, ...], pl.Series]) -> None:
+def _rewrite(
+    lease: Lease, processor: Processor, line: Line, hits: Mapping[tuple[str, ...], pl.Series]
+) -> None:
     whole = line.batch()
     assert whole is not None
     rest = whole.slice(line.cursor, len(whole))
@@ -127,7 +143,7 @@ def _rewrite(lease: Lease, shape: Shape, line: Line, hits: Mapping[tuple[str, ..
             supplied[field].append(positions[start:stop])
     if not supplied:
         return
-    rest, counts = leave_out(shape, rest, {field: pl.concat(parts) for field, parts in supplied.items()})
+    rest, counts = for_retry(processor, rest, {field: pl.concat(parts) for field, parts in supplied.items()})
     kept = Batch.concat([whole.slice(0, line.cursor), rest.filter(counts)])
     with lease.transaction():
         count(line.request_id, skipped=len(whole) - len(kept))

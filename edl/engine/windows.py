@@ -42,7 +42,7 @@ class LineRun:
         #: Items found to be bad so far. Each is recorded by the window that holds it.
         self.bad = Outcome()
         self.bad.reject_items(batch.positions, batch.problems)
-        if self.shape.key:
+        if self.shape.key and self.processor.needs_key:
             self.shape.keys(self.view, self.bad)
         self.typed = self.shape.parse_declared(self.view, self.bad) if self.by_item else {}
         self.live: list[bool] = self.bad.accepts(batch.positions).to_list()
@@ -169,11 +169,9 @@ class LineRun:
         else:
             self.lease.release(cursor=stop, unapplied=unapplied, status=Move.SUCCEED.destination)
         error_lines.record(request, line, self.shape, window, rejects)
-        if self.shape.key and request.target_id:
+        if request.target_id:
             applied = window.filter(~window.positions.is_in(passed_over)) if passed_over else window
-            mark_open_errors(
-                request, self.shape, self.shape.view(applied), self.shape.findings.duplicates > 0
-            )
+            mark_open_errors(self.processor, self.shape.view(applied), self.shape.findings.duplicates > 0)
         if stop == line.size and len(unapplied) < line.size:
             queue_outputs(request, line)
         return unapplied

@@ -23,6 +23,7 @@ INSTALLED_APPS = [
     "project",
     "edl",
     "datasources",
+    "connectors",
     "scheduler",
     *LOADBAY_APPS,
     "project.admin_apps.Theme",

@@ -1,0 +1,27 @@
+from typing import Any
+
+from django.apps import AppConfig
+
+from edl.signals import request_ended, swept
+
+
+class ConnectorsConfig(AppConfig):
+    name = "connectors"
+    verbose_name = "Connectors"
+
+    def ready(self) -> None:
+        swept.connect(_settle_parking)
+        request_ended.connect(_release_revision)
+
+
+def _settle_parking(**_: Any) -> None:
+    from connectors.lifecycle import settle_parking
+
+    settle_parking()
+
+
+def _release_revision(sender: Any, request: Any, **_: Any) -> None:
+    """Once a run has ended, its next turn is a retry, and takes the current revision."""
+    if "connector_revision" in request.pinned:
+        request.pinned["ended"] = True
+        sender.objects.filter(pk=request.pk).update(pinned=request.pinned)

@@ -1,0 +1,63 @@
+"""The pipes that load tables. `connectors.running.loads` does their work, on the one table loader."""
+
+from collections.abc import Mapping, Sequence
+
+from django import forms
+
+from connectors.columns import spelling
+from connectors.pipes.base import Passing
+from connectors.pipes.fields import dataset_named
+from datasources.datasets.table import DatasetTable
+from datasources.loader.processor import LoadOptions
+from datasources.loader.tables import Table
+from edl.errors import Refused
+from edl.models import Organization, Request
+from edl.options import NamesField
+from edl.registry import register
+
+
+class Loading(Passing):
+    """A destination that is written in the window's transaction."""
+
+    def open_table(self, organization: Organization, request: Request | None) -> Table:
+        raise NotImplementedError
+
+    def target(self, organization: Organization) -> str:
+        raise NotImplementedError
+
+    def waits_for(self, organization: Organization) -> Sequence[str]:
+        return [self.target(organization)]
+
+    def reads(self, organization: Organization) -> Mapping[str, str]:
+        table = self.open_table(organization, None)
+        return dict.fromkeys(table.key, "text") | {name: c.type for name, c in table.columns.items()}
+
+
+@register("LoadDataset")
+class LoadDataset(Loading):
+    label = "Load a dataset"
+
+    class Options(LoadOptions):
+        field_order = ["dataset"]
+
+        dataset = forms.CharField(help_text="The search key of the dataset to load into.")
+        replace_children_of = NamesField(
+            required=False,
+            help_text="The fields that name a record's parent. Of each parent that arrives, the records"
+            " that do not arrive are removed.",
+        )
+
+    def check(self, organization: Organization) -> None:
+        table = self.open_table(organization, None)
+        for name in self.options["replace_children_of"]:
+            field = spelling({*table.key, *table.columns}, name)
+            if field is None or field in table.overflow:
+                raise Refused(f'replace_children_of: The dataset has no column "{name}".')
+        if self.options["replace_children_of"] and self.options["mode"] != "upsert":
+            raise Refused("replace_children_of: Replacing needs the mode upsert.")
+
+    def open_table(self, organization: Organization, request: Request | None) -> DatasetTable:
+        return DatasetTable(dataset_named(self.options["dataset"], organization), request and request.pk)
+
+    def target(self, organization: Organization) -> str:
+        return dataset_named(self.options["dataset"], organization).target

@@ -1,0 +1,115 @@
+"""A loading pipe at work: it hands what reaches it to the one table loader."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import polars as pl
+from django.db import transaction
+
+from connectors.columns import gathered
+from connectors.running.flows import Flow
+from connectors.running.plans import Place
+from datasources.datasets.schema import fit_dataset
+from datasources.datasets.table import DatasetTable
+from datasources.loader.loader import Loader, Staged
+from datasources.loader.processor import rules_of
+from datasources.loader.tables import Table
+from datasources.models import Field
+from edl.data.batches import Batch
+from edl.data.findings import Findings
+from edl.data.inspection import FieldInspection
+from edl.data.names import match_names
+from edl.data.outcomes import Outcome
+from edl.data.shapes import Shape
+from edl.engine.superseding import leave_out
+from edl.models import Organization, Request
+from edl.values import Convention, FieldType
+
+
+class Load:
+    def __init__(self, place: Place, organization: Organization, request: Request | None) -> None:
+        self.place, self.organization, self.request = place, organization, request
+
+    @cached_property
+    def table(self) -> Table:
+        return self.place.pipe.open_table(self.organization, self.request)
+
+    @cached_property
+    def target(self) -> str:
+        return self.place.pipe.target(self.organization)
+
+    @property
+    def types(self) -> dict[str, str]:
+        return {field: column.type for field, column in self.table.columns.items()}
+
+    def view(self, flow: Flow, batch: Batch, may_repeat: bool = True) -> tuple[Shape, Batch]:
+        """The items in the table's field names, and a shape that reads each as its source column is read."""
+        types = self.types
+        names = match_names(batch.fields, dict.fromkeys((*self.table.key, *types)))
+        plain = (FieldType.TEXT, FieldType.JSON, FieldType.BOOLEAN)
+        conventions = {
+            field: flow.convention(self.place, field).as_dict()
+            for field in batch.fields
+            if types.get(names.get(field, field), FieldType.TEXT) not in plain
+        }
+        findings = Findings(
+            noun=flow.shape.findings.noun,
+            fields=list(batch.fields),
+            conventions=conventions,
+            duplicates=int(may_repeat),
+        )
+        shape = Shape(findings, types, self.table.key, flow.shape.settings)
+        return shape, shape.view(batch)
+
+    def loader(self, shape: Shape) -> Loader:
+        assert self.request is not None
+        return Loader(self.table, shape, rules_of(self.place.pipe.options), self.request.pk)
+
+    def stage(self, shape: Shape, batch: Batch, outcome: Outcome) -> Staged | None:
+        """Check the items, whose keys must be good, with no transaction."""
+        if batch.data.is_empty():
+            return None
+        if any(f not in self.table.columns and batch.text(f).is_not_null().any() for f in batch.fields):
+            # Looking ahead did not see this field: what a pipe gives can depend on other data.
+            with transaction.atomic():
+                self.fit(findings_of([batch]))
+            shape.declared |= {field: FieldType(type) for field, type in self.types.items()}
+        staged = self.loader(shape).stage(batch)
+        outcome.add(staged.outcome)
+        return staged
+
+    def is_settled(self, name: str) -> bool:
+        """Whether no value could change the table's columns."""
+        if not isinstance(self.table, DatasetTable):
+            return True
+        field = self.table.fields.get(match_names([name], self.table.fields).get(name, name))
+        widens = field and field.typed == Field.Typed.INFERRED and field.type == FieldType.INTEGER
+        return bool(field) and field.typed != Field.Typed.OPEN and not widens  # type: ignore[union-attr]
+
+    def fit(self, findings: Findings) -> None:
+        if isinstance(self.table, DatasetTable):
+            fit_dataset(self.table.dataset, Shape(findings, self.types, self.table.key, Convention()))
+            del self.table
+
+
+def inspection() -> FieldInspection:
+    """It notes only the fields and their kinds."""
+    return FieldInspection(Findings(), lambda found: Shape(found, {}, (), Convention()), Convention(), {})
+
+
+def findings_of(batches: Iterable[Batch]) -> Findings:
+    fields = inspection()
+    for batch in batches:
+        fields.add(batch)
+    return fields.findings
+
+
+def without(shape: Shape, batch: Batch, supplied: Mapping[str, pl.Series]) -> Batch:
+    """Leave out what newer items have supplied. Items are named by index, since they may share a position."""
+    if not supplied:
+        return batch
+    numbered = replace(batch, data=batch.data.with_columns(position=pl.int_range(pl.len())))
+    # The items have the table's names already.
+    rest, counts = leave_out(Shape(Findings(), {}, shape.key, shape.settings), numbered, supplied)
+    return gathered(replace(rest, data=rest.data.with_columns(batch.positions)), counts.arg_true())

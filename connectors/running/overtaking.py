@@ -1,0 +1,71 @@
+"""What newer Requests have changed in a dataset, as its own history tells. It needs no key in the input."""
+
+from collections import defaultdict
+
+import polars as pl
+from django.db import connection
+
+from datasources.datasets.records import key_values
+from datasources.datasets.table import DatasetTable
+from datasources.models import Change
+from edl import sql
+from edl.data.cells import from_json
+from edl.engine.superseding import EVERYTHING, PRESENCE
+
+
+def changed_since(
+    table: DatasetTable, request: int, keys: pl.Series, positions: pl.Series
+) -> dict[str, pl.Series]:
+    """For each field, the indexes of the items in whose record a newer item has set it."""
+    given = table.rows_of(key_values(table, keys))
+    marks = {"index": given.number, "request": "t._request", "position": "t._position"}
+    rows = sql.select(
+        connection,
+        marks | table.selection(table.columns),
+        f"FROM {given.source} CROSS JOIN {sql.table_name(table.name)} t"
+        f" WHERE {given.match(table.key_columns)} AND t._request >= %s",
+        [*given.parameters, request],
+    ).cast(dict.fromkeys(marks, pl.Int64))
+    history = _history(table, request, keys)
+    if rows.is_empty() and not history:
+        return {}
+    held = {
+        field: column.is_not_null().to_list() for field, column in table.unpack(rows, table.columns).items()
+    }
+    stored = {
+        index: (row, tuple(stamp)) for row, (index, *stamp) in enumerate(rows.select(*marks).iter_rows())
+    }
+    names = {str(field.pk): name for name, field in table.fields.items()}
+    supplied = defaultdict(list)
+    for index, (key, position) in enumerate(zip(keys, positions, strict=True)):
+        mine, changes = (request, position), history.get(key, [])
+        row, stamp = stored.get(index, (None, ()))
+        newer = [change for change in changes if change[0] > mine]
+        fields = {names.get(pk) for _, _, _, before in newer for pk in from_json(before)}
+        if any(deleted for _, _, deleted, _ in newer):
+            fields.add(EVERYTHING)
+        # A create leaves no row in the history, only its stamp.
+        stamps = {stamp, *(earlier for _, earlier, _, _ in changes)} - {change[0] for change in changes}
+        if any(other > mine for other in stamps):
+            fields |= {field for field in held if row is None or held[field][row]}
+        for field in (fields | {PRESENCE}) - {None} if fields else ():
+            supplied[str(field)].append(index)
+    return {field: pl.Series(indexes) for field, indexes in supplied.items()}
+
+
+def _history(table: DatasetTable, request: int, keys: pl.Series) -> dict[str, list[tuple]]:
+    """By key: each change's stamp, the stamp that it replaced, whether it deleted, and the fields."""
+    given = sql.Rows(connection, keys.unique().to_frame("key"), {"key": "text"})
+    numbers = ("request_id", "position", "earlier_request", "earlier_position")
+    columns = {name: f"coalesce(t.{name}, 0)" for name in numbers}
+    found = sql.select(
+        connection,
+        columns | {"key": "t.key", "deleted": "CASE WHEN t.deleted THEN 1 ELSE 0 END", "before": "t.before"},
+        f"FROM {given.source} CROSS JOIN {Change._meta.db_table} t WHERE t.dataset_id = %s"
+        f" AND {given.match(['key'])} AND (t.request_id >= %s OR t.earlier_request >= %s)",
+        [*given.parameters, table.dataset.pk, request, request],
+    ).cast(dict.fromkeys((*numbers, "deleted"), pl.Int64))
+    history = defaultdict(list)
+    for by, at, earlier, earlier_at, key, deleted, before in found.iter_rows():
+        history[key].append(((by, at), (earlier, earlier_at), deleted, before))
+    return history

@@ -1,0 +1,189 @@
+"""A stored descriptor as one list of pipes, and what can be known of it before any item is seen."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from connectors.columns import spelling
+from connectors.pipes.base import Pipe, Sending, Trace, pipes
+from connectors.pipes.loading import Loading
+from connectors.pipes.reshaping import Explode, Group
+from connectors.pipes.routing import Keep, Split, Terminal
+from edl.data.findings import Findings
+from edl.data.names import folded
+from edl.data.shapes import Shape
+from edl.errors import Refused
+from edl.models import Organization
+from edl.values import Convention
+
+
+def labels(stored: Sequence[Mapping[str, Any]]) -> list[str]:
+    """A name for each pipe that no other has: its label, or else Map, Map 2 and so on."""
+    taken, found = {pipe["label"] for pipe in stored if "label" in pipe}, []
+    for pipe in stored:
+        label, number = pipe.get("label") or pipe["name"], 1
+        while "label" not in pipe and label in taken:
+            number += 1
+            label = f"{pipe['name']} {number}"
+        taken.add(label)
+        found.append(label)
+    return found
+
+
+def pipe_class(stored: Mapping[str, Any]) -> type[Pipe]:
+    """The class of a pipe's pinned version if that is still registered, or else the newest."""
+    pinned = f"{stored['name']}@{stored['version']}"
+    return pipes[pinned if pinned in dict(pipes.choices()) else stored["name"]]
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """A pipe in a plan. One in a saved pipe has a label such as `Prices / Map`."""
+
+    label: str
+    pipe: Any
+    #: Which of the descriptor's own pipes it is, or lies in, from 0.
+    index: int
+    #: The line that it stands on. The main line is "".
+    branch: str
+    before: "Place | None"
+
+    def upstream(self) -> Iterator["Place"]:
+        """The pipes that its items have passed, the nearest first."""
+        place = self.before
+        while place:
+            yield place
+            place = place.before
+
+    def trace(self, name: str, back_to: "Place | None" = None) -> Trace:
+        """Where a field that reaches this pipe comes from: in the input, or in what reaches `back_to`."""
+        names, unchanged = {name}, True
+        for place in self.upstream():
+            traces = [place.pipe.trace(name) for name in names]
+            names = {name for trace in traces for name in trace.names}
+            unchanged = unchanged and all(trace.unchanged for trace in traces)
+            if place is back_to:
+                break
+        return Trace(tuple(sorted(names)), unchanged and len(names) == 1)
+
+    def refusal(self, message: str) -> Refused:
+        return Refused(f'Pipe {self.index + 1} ("{self.label}"), {message}')
+
+
+class Plan:
+    def __init__(self, descriptor: Mapping[str, Any], organization: Organization) -> None:
+        self.organization = organization
+        self.declared: dict[str, str] = descriptor["fields"]
+        self.places: list[Place] = []
+        #: The last pipe of each line.
+        self.ends: dict[str, Place | None] = {"": None}
+        for index, (label, pipe) in enumerate(
+            zip(labels(descriptor["pipes"]), descriptor["pipes"], strict=True)
+        ):
+            self._place(pipe, label, index, "")
+
+    def _place(self, stored: Mapping[str, Any], label: str, index: int, branch: str) -> None:
+        branch = stored.get("branch", branch)
+        for name, member in zip(labels(stored.get("pipes", ())), stored.get("pipes", ()), strict=True):
+            self._place(member, f"{label} / {name}", index, branch)
+        pipe = pipes["NRTLink"]() if "pipes" in stored else pipe_class(stored)(stored["options"])
+        # A saved pipe has a place of its own after its pipes, which shows what leaves it.
+        place = Place(label, pipe, index, branch, self.ends.get(branch))
+        if branch not in self.ends:
+            raise place.refusal(f'branch: No Split before it has a branch "{branch}".')
+        if (last := place.before) and isinstance(last.pipe, Terminal) and " / " not in last.label:
+            raise place.refusal("name: It stands after the Terminal. Put it before.")
+        self.places.append(place)
+        self.ends[branch] = place
+        for name in pipe.branches:
+            if name in self.ends:
+                raise place.refusal(f'branches: There is a branch "{name}" already.')
+            self.ends[name] = place
+
+    def of(self, kind: type[Pipe] | tuple[type[Pipe], ...]) -> list[Place]:
+        return [place for place in self.places if isinstance(place.pipe, kind)]
+
+    def check(self) -> None:
+        """Refuse what no single pipe can see."""
+        for place in self.places:
+            try:
+                place.pipe.check(self.organization)
+            except Refused as error:
+                raise place.refusal(str(error)) from None
+        for places, name, noun in (
+            ([(place.label, place) for place in self.places], "label", "is labelled"),
+            (self._kept(), "name", "keeps a result called"),
+            ([(p.pipe.target(self.organization), p) for p in self.of(Loading)], "dataset", "loads"),
+        ):
+            seen: Counter[str] = Counter()
+            for value, place in places:
+                seen[value] += 1
+                if seen[value] > 1:
+                    what = "the same records. Join the two" if name == "dataset" else f'"{value}". Rename one'
+                    raise place.refusal(f"{name}: Another pipe {noun} {what}.")
+        self.group_by  # noqa: B018 - it refuses a Group that cannot work
+
+    def _kept(self) -> list[tuple[str, Place]]:
+        kept = [(place.pipe.options["name"], place) for place in self.of(Keep)]
+        splits = [place for place in self.of(Split) if place.pipe.options["keep"]]
+        return kept + [(branch, place) for place in splits for branch in place.pipe.branches]
+
+    @property
+    def kept_names(self) -> list[str]:
+        """The results that a run keeps: those of its Keeps, and its branches."""
+        return [name for name, _ in self._kept()]
+
+    @property
+    def destinations(self) -> list[Place]:
+        return self.of((Loading, Sending, Keep))
+
+    @cached_property
+    def group_by(self) -> tuple[str, ...]:
+        """The input's fields by which rows are brought together while it is read."""
+        found: tuple[str, ...] = ()
+        for place in self.of(Group):
+            if any(isinstance(other.pipe, Explode | Group) for other in place.upstream()):
+                continue  # It groups the parts of one item.
+            traces = [place.trace(name) for name in place.pipe.options["by"]]
+            if not all(trace.unchanged for trace in traces):
+                raise place.refusal("by: Group by fields of the input, as they are or renamed.")
+            names = tuple(trace.names[0] for trace in traces)
+            if found not in ((), names):
+                raise place.refusal("by: Another Group groups the input by other fields.")
+            found = names
+        return found
+
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        """The input's fields that pipes name, each with a type by which its spelling is surveyed."""
+        found = {folded(name): (name, type) for name, type in self.declared.items()}
+        declared = set(found)
+        # Destinations come first: their spelling of a name, and their types, count most.
+        for place in sorted(self.places, key=lambda place: not isinstance(place.pipe, Loading)):
+            for wanted, type in place.pipe.reads(self.organization).items():
+                for name in place.trace(wanted).names:
+                    known = found.setdefault(fold := folded(name), (name, type))
+                    if known[1] == "text" and fold not in declared:
+                        found[fold] = (known[0], type)
+        return dict(found.values())
+
+    def shape(self, findings: Findings, key: Mapping[str, str], settings: Convention) -> Shape:
+        """How the input is read. Its fields keep their own spelling, since pipes find them in any case."""
+        spelt = {name: spelling(findings.fields, name) or name for name in (*self.fields, *key)}
+        types = {spelt[name]: type for name, type in {**self.fields, **key}.items()}
+        return Shape(findings, types, [spelt[name] for name in key], settings)
+
+    def key_in_input(self, place: Place, key: Mapping[str, str]) -> dict[str, str]:
+        """A destination's key fields and their types in the input's terms, or nothing if it is made."""
+        found = {}
+        for field, type in key.items():
+            trace = place.trace(field)
+            if not trace.unchanged or (self.group_by and not spelling(self.group_by, trace.names[0])):
+                return {}
+            name = spelling(self.fields, trace.names[0]) or trace.names[0]
+            if self.declared.get(name, type) != type or name in found:
+                return {}
+            found[name] = type
+        return found

@@ -1,0 +1,233 @@
+"""The processor behind every connector's Process."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+from django.db.models import F
+
+from connectors.columns import Cells, cells_of, changed, spelling
+from connectors.models import Connector, KeptBatch, Revision, WindowLog
+from connectors.pipes.base import Sending
+from connectors.pipes.loading import Loading
+from connectors.running import DISABLED, PROCESSOR
+from connectors.running.bundles import bundled
+from connectors.running.children import Children, in_batches
+from connectors.running.flows import SUPERSEDED, Flow
+from connectors.running.loads import Load, inspection
+from connectors.running.plans import Place, Plan
+from connectors.running.windows import Window, superseded_in
+from edl.data.batches import Batch
+from edl.data.findings import Findings
+from edl.data.outcomes import Outcome
+from edl.data.shapes import Shape, key_text
+from edl.data.types import Input
+from edl.engine.steering import park
+from edl.errors import Refused, Unavailable
+from edl.models import Line
+from edl.models.requests import in_queue
+from edl.processor import Processor
+from edl.registry import register
+from edl.states import UNFINISHED, Stage
+from edl.values import FieldType
+
+PINNED = "connector_revision"
+
+
+@register(PROCESSOR)
+class ConnectorProcessor(Processor):
+    label = "Run a connector"
+    selectable = False
+    needs_key = False  # A Filter may yet take the item out.
+    #: Only spares `supplied` from running the pipes again.
+    _flow: Flow | None = None
+
+    @cached_property
+    def connector(self) -> Connector | None:
+        return Connector.objects.filter(process=self.request.process_id).select_related("revision").first()
+
+    @cached_property
+    def revision(self) -> Revision:
+        pinned = self.request.pinned
+        retrying = pinned.get("ended") and self.request.stage in (Stage.READ, Stage.WAIT)
+        if (retrying or PINNED not in pinned) and self.connector:
+            return self.connector.revision
+        if found := Revision.objects.filter(
+            process=self.request.process_id, number=pinned.get(PINNED, 0)
+        ).first():
+            return found
+        raise Refused(f'There is no connector "{self.request.process.key}".')
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.revision.descriptor, self.request.organization)
+
+    @cached_property
+    def loads(self) -> list[Load]:
+        return [Load(place, self.request.organization, self.request) for place in self.plan.of(Loading)]
+
+    @cached_property
+    def children(self) -> dict[Load, Children]:
+        replacing = [load for load in self.loads if load.place.pipe.options.get("replace_children_of")]
+        return {load: Children(load, self.request) for load in replacing}
+
+    def accept(self, data: Any) -> Any:
+        self.request.pinned.pop(PINNED, None)
+        self.request.pinned[PINNED] = self.revision.number
+        if self.connector and not self.connector.enabled:
+            self.request.parked = DISABLED
+        return data
+
+    @property
+    def target(self) -> str | None:
+        return self.loads[0].target if self.loads else super().target
+
+    @cached_property
+    def _queue(self) -> str | None:
+        """Where it takes its turns. That stays, though a retry's revision may load something else."""
+        return self.request.target.name if self.request.target else self.target
+
+    @cached_property
+    def _main(self) -> tuple[Place, dict[str, str]] | None:
+        """The destination that the queue is for, and the types of its key fields."""
+        for load in self.loads:
+            if load.target == self._queue:
+                return load.place, {field: load.types.get(field, "text") for field in load.table.key}
+        indexes = [place for place in self.plan.of(Sending) if place.pipe.key]
+        if indexes and not self.loads and self._queue == self.target:
+            return indexes[0], dict.fromkeys(indexes[0].pipe.key, "text")
+        return None
+
+    @cached_property
+    def _key(self) -> dict[str, str]:
+        return self.plan.key_in_input(*self._main) if self._main else {}
+
+    @property
+    def keyed(self) -> Place | None:
+        """The destination whose key the input has."""
+        return self._main[0] if self._main and self._key else None
+
+    @property
+    def key(self) -> Sequence[str]:  # type: ignore[override]
+        return tuple(self._key)
+
+    @property
+    def fields(self) -> Mapping[str, str]:  # type: ignore[override]
+        return self.plan.fields | self._key
+
+    def shape_of(self, findings: Findings) -> Shape:
+        return self.plan.shape(findings, self._key, self.convention)
+
+    @property
+    def parallel(self) -> bool:  # type: ignore[override]
+        """Only where the key orders all that two items could both touch."""
+        writing = self.plan.of((Loading, Sending))
+        rereads = sum(
+            self._queue in place.pipe.waits_for(self.plan.organization) for place in self.plan.places
+        )
+        return not writing or (writing == [self.keyed] and rereads <= 1)
+
+    def may_be_overtaken(self, load: Load) -> bool:
+        return self.request.turn != self.request.arrival or load.target != self._queue
+
+    def load_context(self, source: Input) -> Mapping[str, Any]:
+        if self.request.pinned.get("ended"):  # It starts over.
+            KeptBatch.objects.filter(request=self.request).delete()
+            WindowLog.objects.filter(request=self.request).delete()
+        return {}
+
+    def regroup(self, batches: Iterator[Batch], size: int) -> Iterator[Batch]:
+        return bundled(batches, self.plan.group_by, size) if self.plan.group_by else batches
+
+    def look_ahead(self) -> None:
+        if self.connector and not self.connector.enabled:
+            park(self.request, DISABLED)  # This ends the lease, and so the turn.
+            return
+        others = {t for place in self.plan.places for t in place.pipe.waits_for(self.plan.organization)}
+        # One that came back may be waiting for this one, and minds newer values by itself.
+        earlier = in_queue().filter(
+            target__client=self.request.organization.client_id,
+            target__name__in=others - {self._queue},
+            pk__lt=self.request.pk,
+            turn=F("arrival"),
+        )
+        if first := earlier.order_by("pk").first():
+            raise Unavailable(f"{first} came first, and changes data that this connector uses.")
+        self._outputs = self._foreseen() or self._seen()
+
+    def _foreseen(self) -> dict[Load, Findings] | None:
+        """The fields and kinds that will reach each load, if the input's own findings tell."""
+        if not all(place.pipe.predictable for place in self.plan.places):
+            return None
+        shape, found = self.shape, {}
+        empty = Batch.of_columns({name: pl.Series(dtype=pl.String) for name in shape.spellings}, [])
+        flow = Flow(self.plan, shape, empty)
+        for load in self.loads:
+            findings = found[load] = Findings(fields=list(flow.inputs[load.place].fields))
+            for field in findings.fields:
+                trace = load.place.trace(field)
+                if trace.unchanged and not spelling(self.plan.declared, trace.names[0]):
+                    source = spelling(shape.spellings, trace.names[0]) or ""
+                    findings.kinds[field] = [kind.value for kind in shape.kinds(source)]
+                elif not load.is_settled(field):
+                    return None
+        return found
+
+    def _seen(self) -> dict[Load, Findings]:
+        """The same, by running the pipes on every item. A column cannot change its type halfway."""
+        found = {load: inspection() for load in self.loads}
+        for batch in self._waiting() if found else ():
+            flow = Flow(self.plan, self.shape, batch)
+            for load, fields in found.items():
+                if len(arriving := flow.accepted(flow.inputs[load.place])):
+                    fields.add(arriving)
+        return {load: fields.findings for load, fields in found.items()}
+
+    def _waiting(self) -> Iterator[Batch]:
+        lines = self.request.lines.filter(status__in=UNFINISHED)
+        for pk in list(lines.filter(single=False).values_list("pk", flat=True)):
+            if batch := Line.objects.get(pk=pk).batch():
+                yield batch
+        yield from in_batches(lines.filter(single=True))
+
+    def prepare(self) -> None:
+        self.request.pinned = {**self.request.pinned, PINNED: self.revision.number, "ended": False}
+        for load, findings in self.__dict__.pop("_outputs", {}).items():
+            load.fit(findings)
+        for children in self.children.values():
+            children.add_index()
+
+    def stage(self, batch: Batch) -> Window:
+        return Window(self, batch)
+
+    def process_batch(self, batch: Window) -> Outcome:
+        self._flow = batch.flow
+        return batch.apply()
+
+    def finish(self) -> None:
+        for children in self.children.values():
+            children.remove_others(self.shape, self.revision.pk)
+
+    def supplied(self, applied: Batch) -> Iterable[tuple[Batch, pl.Series]]:
+        if self._main is None:
+            return []
+        flow, (place, key) = self._flow or Flow(self.plan, self.shape, applied), self._main
+        batch = flow.accepted(flow.inputs[place])
+        batch = batch.filter(batch.positions.is_in(applied.positions.implode()))
+        for load in self.loads:
+            if load.place is place:
+                shape, batch = load.view(flow, batch)
+                return [(batch, shape.keys(batch))]
+        return [(batch, key_text([(cells_of(batch, field).text, FieldType.TEXT) for field in key]))]
+
+    def note_superseded(self, batch: Batch, supplied: Mapping[str, pl.Series]) -> Batch:
+        """The pipes get the item whole. What is superseded is left out of what they make of it."""
+        names = defaultdict(set)
+        for field, positions in (*superseded_in(batch).items(), *supplied.items()):
+            for position in positions:
+                names[position].add(field)
+        if not names:
+            return batch
+        return changed(batch, {SUPERSEDED: Cells.of_values([sorted(names[at]) for at in batch.positions])})

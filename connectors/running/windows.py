@@ -1,0 +1,161 @@
+"""Taking a window's items to their destinations, so that a rejected item reaches none of the tables."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from connectors.models import KeptBatch, WindowLog
+from connectors.pipes.base import Sending
+from connectors.pipes.routing import Keep
+from connectors.running.flows import SUPERSEDED, Flow
+from connectors.running.loads import Load, without
+from connectors.running.overtaking import changed_since
+from datasources.datasets.table import DatasetTable
+from datasources.loader.loader import Staged
+from edl.data.batches import Batch
+from edl.data.cells import from_json
+from edl.data.outcomes import Fate, Outcome
+from edl.data.shapes import Shape
+from edl.engine.superseding import PRESENCE
+
+if TYPE_CHECKING:
+    from connectors.running.processor import ConnectorProcessor
+
+#: An item whose children or destinations fare differently counts as the first of these that applies.
+_PRECEDENCE = (Fate.CREATED, Fate.UPDATED, Fate.DELETED, Fate.PROCESSED, Fate.UNCHANGED, Fate.MERGED)
+
+
+@dataclass(frozen=True)
+class _Ready:
+    shape: Shape
+    #: What reached the load, and what of it is to be applied.
+    arrived: Batch
+    batch: Batch
+    staged: Staged | None
+
+
+class Window:
+    """Making one does all that needs no transaction: the pipes, the tables' checks, and then the calls."""
+
+    def __init__(self, processor: "ConnectorProcessor", batch: Batch) -> None:
+        self.processor, self.plan, self.request = processor, processor.plan, processor.request
+        self.flow = Flow(self.plan, processor.shape, batch)
+        self.superseded = superseded_in(batch)
+        self.ready: dict[Load, _Ready] = {}
+        self.sent: list[pl.Series] = []
+        self._stage_loads()
+        for place in self.plan.of(Sending):
+            items = self.flow.accepted(self.flow.inputs[place])
+            if place.pipe.key and PRESENCE in self.superseded:
+                items = items.filter(~items.positions.is_in(self.superseded[PRESENCE].implode()))
+            with self.flow.working(place) as outcome:
+                if len(items):
+                    place.pipe.send(items, outcome, self.request, place.label)
+            self.flow.outputs[place] = self.flow.accepted(items)
+            self.sent.append(items.positions)
+        self._stage_loads()
+
+    def _stage_loads(self) -> None:
+        """Stage each load until none holds an item that was rejected after it."""
+        while stale := [load for load in self.processor.loads if not self._is_ready(load)]:
+            for load in stale:
+                self._stage(load)
+
+    def _is_ready(self, load: Load) -> bool:
+        if (ready := self.ready.get(load)) is None or not self.flow.outcome.any_rejected:
+            return ready is not None
+        return len(self.flow.accepted(ready.arrived)) == len(ready.arrived)
+
+    def _stage(self, load: Load) -> None:
+        flow, processor = self.flow, self.processor
+        with flow.working(load.place) as outcome:
+            repeats = load.place is not processor.keyed or processor.shape.findings.duplicates > 0
+            shape, arrived = load.view(flow, flow.accepted(flow.inputs[load.place]), repeats)
+            shape.keys(arrived, outcome)
+            batch = arrived.filter(outcome.accepts(arrived.positions))
+            if len(batch) and processor.may_be_overtaken(load):
+                batch = self._not_overtaken(load, shape, batch)
+            staged = load.stage(shape, batch, outcome)
+        # The loader has left out what it rejected itself.
+        arrived = flow.outputs[load.place] = flow.accepted(arrived)
+        self.ready[load] = _Ready(shape, arrived, batch, staged)
+
+    def _not_overtaken(self, load: Load, shape: Shape, batch: Batch) -> Batch:
+        if children := self.processor.children.get(load):
+            batch = batch.filter(~children.overtaken(children.parents(shape, batch), batch.positions))
+        if load.place is self.processor.keyed:
+            marked = self.superseded.items()
+            batch = without(
+                shape, batch, {f: batch.positions.is_in(at.implode()).arg_true() for f, at in marked}
+            )
+        if len(batch) and isinstance(load.table, DatasetTable):
+            newer = changed_since(load.table, self.request.pk, shape.keys(batch), batch.positions)
+            batch = without(shape, batch, newer)
+        return batch
+
+    def apply(self) -> Outcome:
+        """Write, inside the window's transaction."""
+        flow, fates = self.flow, defaultdict(list)
+        for load, ready in self.ready.items():
+            with flow.working(load.place):
+                if ready.staged:
+                    marks = load.loader(ready.shape).apply(ready.staged).marks
+                    for fate, positions in _settled(marks, ready.batch.positions):
+                        fates[fate].append(positions)
+                if children := self.processor.children.get(load):
+                    note = children.arrived(flow, ready.shape, ready.arrived)
+                    self._keep(children.name, note)
+                    childless = note.filter(~note.positions.is_in(ready.arrived.positions.implode()))
+                    fates[Fate.UNCHANGED].append(childless.positions)
+        fates[Fate.PROCESSED] += self.sent
+        kept = {place.pipe.options["name"]: flow.inputs[place] for place in self.plan.of(Keep)}
+        ends = kept if self.plan.destinations else flow.lines
+        for name in self.plan.kept_names:
+            self._keep(name, flow.accepted(kept[name] if name in kept else flow.branches[name]))
+        WindowLog.objects.create(request=self.request, revision=self.processor.revision, pipes=flow.counts())
+        outcome = Outcome()
+        outcome.add(flow.outcome)
+        for fate in _PRECEDENCE:
+            if fates[fate]:
+                outcome.mark(fate, pl.concat(fates[fate]))
+        for batch in ends.values():
+            outcome.mark(Fate.PROCESSED, batch.positions)
+        outcome.mark(Fate.SKIPPED, flow.batch.positions)
+        if self.request.process.has_output or self.request.process.synchronous:
+            outcome.results = list(flow.accepted(flow.lines[""]).items())
+        return outcome
+
+    def _keep(self, name: str, batch: Batch) -> None:
+        if len(batch):
+            KeptBatch.objects.create(
+                request=self.request,
+                name=name,
+                position=batch.positions[0],
+                size=len(batch),
+                data=batch.to_bytes(),
+            )
+
+
+def superseded_in(batch: Batch) -> dict[str, pl.Series]:
+    """For each of the target's fields, the positions at which newer items have supplied it."""
+    found = defaultdict(list)
+    if SUPERSEDED in batch:
+        for position, text in zip(batch.positions, batch.text(SUPERSEDED), strict=True):
+            for field in from_json(text or "[]"):
+                found[field].append(position)
+    return {field: pl.Series(positions) for field, positions in found.items()}
+
+
+def _settled(marks: list[tuple[Fate, pl.Series]], positions: pl.Series) -> list[tuple[Fate, pl.Series]]:
+    """The loader's first mark on an item counts. Children share a position, so all of theirs stand."""
+    merged = [found for fate, found in marks if fate in (Fate.MERGED, Fate.SKIPPED)]
+    if not merged:
+        return marks
+    alone = positions.filter(positions.is_unique())
+    passed = alone.filter(alone.is_in(pl.concat(merged).implode())).implode()
+    return [
+        (fate, found if fate in (Fate.MERGED, Fate.SKIPPED) else found.filter(~found.is_in(passed)))
+        for fate, found in marks
+    ]

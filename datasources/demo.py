@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from datasources.datasets.loading import process_of
 from datasources.datasets.schema import define_dataset
 from datasources.models import Dataset
+from datasources.sources.demo import populate_sources
 from edl.engine.inline import work_on
 from edl.engine.submission import submit
 from edl.models import Organization, Request
@@ -51,6 +52,7 @@ def populate(organization: Organization) -> None:
             process, _as_csv(rows), name=name, submitted_by="loadbay demo", wake=False, **given
         )
         work_on(request, timeout=60)
+    populate_sources(organization, process, [row["sku"] for row in _products()[1000:1200]])
 
 
 def _products() -> list[dict[str, str]]:

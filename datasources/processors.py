@@ -14,3 +14,4 @@ import datasources.sources.upload
 import datasources.storages
 import datasources.targets.load_model
 import datasources.targets.load_table
+import datasources.storages.outputs

@@ -41,6 +41,8 @@ class OptionsForm(forms.Form):
 
     #: Options that have no say in where the form's secrets are sent. Any other is taken for an address.
     harmless: ClassVar[tuple[str, ...]] = ()
+    #: Options that reach the server's own disk or identity. With one set, only a trusted caller changes any.
+    privileged: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def check(
@@ -65,6 +67,8 @@ class OptionsForm(forms.Form):
             for name, value in cleaned.items()
             if not isinstance(field := cls.base_fields[name], SecretField)
         }
+        if not trusted:
+            cls._refuse_privileged(stored, previous)
         if secrets:
             redirected_by = redirected_by or cls._changed_address({**cleaned, **stored}, previous)
         for name, secret in secrets.items():
@@ -137,6 +141,15 @@ class OptionsForm(forms.Form):
         if not form.is_valid():
             raise InvalidOptions({name: str(errors[0]) for name, errors in form.errors.items()})
         return {name: form.cleaned_data[name] for name, value in given.items() if value is not None}
+
+    @classmethod
+    def _refuse_privileged(cls, options: Mapping[str, Any], previous: Mapping[str, Any]) -> None:
+        new, old = cls._with_defaults(options), cls._with_defaults(previous)
+        plain = new.keys() - cls._secret_fields().keys()
+        for name in cls.privileged:
+            if new[name] and any((new[other] or None) != (old[other] or None) for other in plain):
+                cause = "This reaches into the server itself, so only a superuser may set it up or change it."
+                raise InvalidOptions({name: cause})
 
     @classmethod
     def _changed_address(cls, options: Mapping[str, Any], previous: Mapping[str, Any]) -> str:

@@ -31,7 +31,7 @@ class Remote:
         from datasources.storages import storage_types
 
         storage_type = storage_types[self.type]
-        return storage_type(storage_type.Options.check(self.options | changes))
+        return storage_type(storage_type.Options.check(self.options | changes, trusted=True))
 
 
 class OnDisk(Remote):

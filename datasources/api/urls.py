@@ -1,6 +1,10 @@
+from datasources.api import sources
 from datasources.api.records import Records
 from edl.api.routes import route
 
 urlpatterns = [
     route("datasets/<str:key>/records", Records),
+    route("sources/<str:key>/push", sources.Push, "push"),
+    route("sources/<str:key>/imports", sources.Imports),
+    route("sources/<str:key>/imports/<int:id>", sources.OneImport, "import"),
 ]

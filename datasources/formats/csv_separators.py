@@ -24,14 +24,15 @@ def find_separator(head: bytes, reading: Reading, header_row: int | None = None)
     first = max((header_row or 1) - 1, 0)
     lines = [line for line in re.split(r"\r\n|\r|\n", text)[first : first + HEAD_ROWS] if line.strip()]
     expected = {name.casefold() for name in (*reading.key_fields, *reading.known_fields)}
+    remembered = reading.remembered.get("separator")
 
     def merit(separator: str) -> tuple[int, ...]:
         rows = [line.split(separator) for line in lines if separator in line]
         if not rows or (len(rows) == 1 and separator not in lines[0]):
-            return (0, 0, separator == ",")
+            return (0, 0, separator == (remembered or ","))
         named = max(len(expected.intersection(cell.strip().casefold() for cell in row)) for row in rows)
         width, alike = Counter(map(len, rows)).most_common(1)[0]
-        return (named, len(rows), alike, width)
+        return (named, len(rows), alike, width, separator == remembered)
 
     return max(_CANDIDATES, key=merit)
 

@@ -27,6 +27,7 @@ class Storage(Owned):
     options = models.JSONField(default=dict, blank=True, help_text="The address and the credentials.")
 
     objects = NamedManager["Storage"]()
+    administrators_only = True
 
     def open(self) -> "StorageType":
         """The connection, for a `with` block."""

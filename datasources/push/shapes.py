@@ -1,18 +1,19 @@
 """Which pushed items are accepted: objects whose fields keep the shape in which they first came."""
 
+from decimal import Decimal
 from typing import NamedTuple, TypedDict
 
 import msgspec
 
 from edl.data import limits
+from edl.data.cells import from_json
 from edl.data.json_items import check_depth
 from edl.errors import BadInput
 
-_decoder = msgspec.json.Decoder(float_hook=float)
 _SHAPES = {
     str: "text",
     int: "a number",
-    float: "a number",
+    Decimal: "a number",
     bool: "a boolean",
     list: "a list",
     dict: "an object",
@@ -38,9 +39,11 @@ def outline(item: msgspec.Raw) -> Outline:
     try:
         if len(item) > 2 * limits.DEPTH.default:
             check_depth(bytes(item), "The item")
-        value = _decoder.decode(item)
+        value = from_json(item)
     except BadInput as error:
         return Outline(fault=str(error))
+    except ArithmeticError:
+        return Outline(fault="The item holds a number too large for any use. Write it as text.")
     except (ValueError, RecursionError) as error:
         return Outline(fault=f"The item is not valid JSON in UTF-8: {error}.")
     if type(value) is not dict:

@@ -14,8 +14,10 @@ def remember(source: Source, request: Request) -> None:
         for field, convention in request.reading.get("conventions", {}).items()
     }
     used = request.reading.get("used", {})
-    # Plain ASCII is read as UTF-8, and real UTF-8 is always recognised, so that says nothing of later files.
-    found[WHOLE_INPUT] = {name: used[name] for name in _OF_INPUTS if used.get(name, "utf-8") != "utf-8"}
+    # Unicode is always recognised, and plain ASCII passes for it, so that says nothing of later files.
+    found[WHOLE_INPUT] = {
+        name: used[name] for name in _OF_INPUTS if used.get(name) and not used[name].lower().startswith("utf")
+    }
     found = {field: learnt for field, learnt in found.items() if learnt}
     older, newer = (
         (source.remembered, found) if request.pk >= source.remembered_from else (found, source.remembered)

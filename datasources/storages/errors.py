@@ -46,6 +46,7 @@ class UnconfirmedHostKey(Refused):
             f"{problem} Its {kind} fingerprint is {fingerprint}. "
             "If the server's operator confirms that, enter it as host_key."
         )
+        self.problem = problem
         self.fingerprint = fingerprint
         self.changed = changed
 

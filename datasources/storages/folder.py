@@ -26,6 +26,8 @@ class Folder(StorageType):
     label = "Folder"
 
     class Options(OptionsForm):
+        privileged = ("root",)
+
         root = forms.CharField(help_text="The folder's full path, such as /srv/inbox. Every worker needs it.")
 
         def clean_root(self) -> str:

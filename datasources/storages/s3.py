@@ -29,6 +29,7 @@ WITHOUT_PROFILES = {
 
 class S3Options(OptionsForm):
     harmless = ("root", "timeout")
+    privileged = ("machine_credentials",)
 
     bucket = forms.RegexField(r"\A[\w.-]{1,255}\Z", strip=True, help_text="The bucket's name alone.")
     root = forms.CharField(

@@ -88,7 +88,7 @@ class ProcessAdmin(OptionsMixin, ConfinedAdmin):
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "storage_location":
             return forms.ChoiceField(
-                choices=storage_locations.choices,
+                choices=[c for c in storage_locations.choices() if storage_locations[c[0]].selectable],
                 initial=db_field.default,
                 help_text=db_field.help_text,
                 widget=UnfoldAdminSelectWidget,

@@ -128,9 +128,14 @@ def header(request: HttpRequest, name: str) -> str:
         return value
 
 
+def body_of(request: HttpRequest, most_mb: int) -> bytes:
+    """The whole body in memory, unpacked if it came as gzip."""
+    return b"".join(_chunks(request, most_mb))
+
+
 def document_of(request: HttpRequest) -> Any:
     """The JSON body of a call that carries settings. An empty body is an empty object."""
-    body = b"".join(_chunks(request, settings.LOADBAY_API_DOCUMENT_MB))
+    body = body_of(request, settings.LOADBAY_API_DOCUMENT_MB)
     return parse_document(body, "The body") if body.strip() else {}
 
 

@@ -8,6 +8,7 @@ from edl.config import Context, Entry, ModelSection
 from edl.config.outputs import apply_outputs, dump_outputs
 from edl.data.formats import options_form
 from edl.data.types import data_types
+from edl.errors import Refused
 from edl.inputs.locations import storage_locations
 from edl.models import Configuration, Process
 from edl.options import OptionsForm
@@ -51,7 +52,8 @@ class Processes(ModelSection):
         if not processors[row.processor].selectable:
             raise entry.fault(f'"{row.processor}" only serves Processes that Loadbay generates.', "processor")
         with entry.blame("storage_location"):
-            storage_locations[row.storage_location]
+            if not storage_locations[row.storage_location].selectable:
+                raise Refused(f'"{row.storage_location}" cannot keep the inputs of a Process.')
         if entry.get("has_output") is None:
             row.has_output = any(part.entries("outputs") for part in _configurations_of(entry))
 

@@ -41,7 +41,7 @@ def to_json(value: Any) -> str:
     return _encoder.encode(value).decode()
 
 
-def from_json(text: str | bytes) -> Any:
+def from_json(text: str | bytes | msgspec.Raw) -> Any:
     """Read JSON in which a number with a fraction is a Decimal."""
     return _decoder.decode(text)
 

@@ -53,7 +53,11 @@ def utf8_chunks(source: Input, reading: Reading, charset: str = "", size: int = 
     """Yield the text without its byte order mark. Records the character set and the progress."""
     total = source.path.stat().st_size
     with source.path.open("rb") as file:
-        charset = marked_charset(file.peek(4)) or charset or _detect(source.path)
+        charset = (
+            marked_charset(file.peek(4))
+            or charset
+            or _detect(source.path, reading.remembered.get("charset", ""))
+        )
         reading.used["charset"] = charset
         is_utf8 = codecs.lookup(charset).name in ("utf-8", "utf-8-sig")
         try:
@@ -98,7 +102,7 @@ def _recoded(file: IO[bytes], size: int, charset: str) -> Iterator[bytes]:
             raise
 
 
-def _detect(path: Path) -> str:
+def _detect(path: Path, remembered: str) -> str:
     with path.open("rb") as file:
         head = file.read(_CONTEXT_BYTES)
         file.seek(0)
@@ -110,7 +114,7 @@ def _detect(path: Path) -> str:
     if not is_wide:
         # A few signs, as in "£5" or "20°C", are letters in some other set, and chardet would pick any.
         if sum(byte > 127 for byte in set(sample)) <= _FEW_SIGNS:
-            return "windows-1252"
+            return remembered or "windows-1252"
         sample = b"".join(line for line in head.splitlines(keepends=True) if line.isascii()) + sample
     import chardet
 

@@ -28,6 +28,8 @@ _GONE = "The stored input is gone. With several machines, all of them need the s
 class StorageLocation(Extension, ABC):
     #: False has the input, and the Lines' copy of it, removed as soon as they have been processed.
     keeps: ClassVar[bool] = True
+    #: False for one that holds only what its own app puts there.
+    selectable: ClassVar[bool] = True
 
     @abstractmethod
     def save(self, path: Path) -> str:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from edl.errors import Refused, Unavailable
 from edl.options import OptionsForm
 from edl.outputs.types import Delivery, OutputType
-from edl.registry import register
+from edl.registry import Extension, Registry, register
 
 PLACEHOLDERS = ("request", "line", "date", "time", "process", "organization")
 PLACEHOLDER = re.compile(r"\{(" + "|".join(PLACEHOLDERS) + r")\}")
@@ -31,6 +31,22 @@ def validate_template(template: str) -> None:
         )
 
 
+class FileStore(Extension):
+    """Places other than the output folder. The one registered as "storage" serves the option of that name."""
+
+    def write(self, place: str, name: PurePosixPath, delivery: Delivery) -> str:
+        """Write the content under the name, and return the name that it got."""
+        raise NotImplementedError
+
+
+file_stores = Registry(FileStore, "file store")
+
+
+def set_apart(name: PurePosixPath, delivery: Delivery) -> PurePosixPath:
+    """The name to use where other content has the first choice."""
+    return name.with_stem(f"{name.stem}-{delivery.idempotency_key}")
+
+
 @register("file")
 class FileOutput(OutputType):
     """To write somewhere other than the output folder, override `store`."""
@@ -38,11 +54,16 @@ class FileOutput(OutputType):
     label = "File"
 
     class Options(OptionsForm):
+        storage = forms.CharField(
+            required=False,
+            initial="",
+            help_text="The search key of a storage of the client. Leave empty for the output folder.",
+        )
         path = forms.CharField(
             required=False,
             initial="",
             validators=[validate_template],
-            help_text="A folder inside the client's output folder.",
+            help_text="A folder inside the storage, or the client's output folder.",
         )
         filename = forms.CharField(
             initial="{process}-{request}-{line}.json",
@@ -57,6 +78,8 @@ class FileOutput(OutputType):
             return self.cleaned_data["filename"]
 
     def send(self, delivery: Delivery) -> str:
+        if place := self.options["storage"]:
+            return file_stores["storage"]().write(place, self.name_for(delivery), delivery)
         return self.store(self.name_for(delivery), delivery)
 
     def name_for(self, delivery: Delivery) -> PurePosixPath:
@@ -76,7 +99,7 @@ class FileOutput(OutputType):
             if not (root / name).resolve().is_relative_to(root):
                 raise Refused(f"{name} leads out of the client's output folder.")
             if (root / name).exists() and not _holds(root / name, content):
-                name = name.with_stem(f"{name.stem}-{delivery.idempotency_key}")
+                name = set_apart(name, delivery)
             _write_whole(root / name, content)
         except OSError as error:
             kind = Refused if error.errno in LASTING_FAULTS else Unavailable

@@ -276,3 +276,26 @@ def test_a_later_file_that_does_not_decide_is_read_like_the_earlier_ones(sqlite,
         put(inbox, "a.csv", f"sku\tprice\nA\t{price}\n", minute)
         run_import(source)
         assert products() == {"A": expected}
+
+
+def test_the_character_set_and_separator_are_remembered_for_a_file_that_does_not_decide(sqlite, inbox):
+    source = folder_source(inbox, format_options={"charset": "windows-1250"})
+    put(inbox, "a.csv", "sku;name\nA;Łódź\n".encode("windows-1250"))
+    run_import(source)
+    source.format_options = {}
+    source.save()
+    later = ["sku\nKoło, 5\n".encode("windows-1250"), "sku,name\nCrème,x\n".encode()]
+    for minute, content in enumerate(later, 1):
+        put(inbox, "a.csv", content, minute)
+        assert failures(run_import(source)) == ""
+    assert set(products()) == {"A", "Koło, 5", "Crème"}
+
+
+def test_a_web_file_without_a_version_is_known_by_its_content(sqlite, new_receiver):
+    receiver = new_receiver(tls=True)
+    storage = make_storage("https", {"url": receiver.url, "ca_certificate": receiver.certificate})
+    source = make_source("remote", storage=storage, filename="a.csv")
+    for price in (1, 1, 2):
+        receiver.default = Answer(body=priced(price))
+        run_import(source)
+    assert len(loads(source)) == 2 and products() == {"A": "2"}

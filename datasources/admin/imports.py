@@ -21,14 +21,20 @@ def with_requests(imports: QuerySet[Import]) -> QuerySet[Import]:
 
 
 def status_of(run: Import) -> str:
-    if run.context.get("dropped") and not run.requests.all():
+    if run.status != Status.SUCCESS or any(map(_holds_data, run.requests.all())):
+        return badge(str(run.status.label))
+    if "clearedBy" in run.context:
         return badge("Cleared", "warning")
-    return badge(str(run.status.label) if run.requests.all() else "Nothing new")
+    return badge("Nothing new" if run.note else "Purged")
+
+
+def _holds_data(request: Request) -> bool:
+    return request.origin.startswith("source:")
 
 
 def outcome_of(run: Import, most: int | None = MOST_REQUESTS) -> str:
     """A fetch or an archiving that went well is left out, since the data's own Requests say more."""
-    telling = [r for r in run.requests.all() if r.origin.startswith("source:") or r.status != Status.SUCCESS]
+    telling = [r for r in run.requests.all() if _holds_data(r) or r.status != Status.SUCCESS]
     telling.sort(key=lambda request: request.status != Status.ERROR)
     lines = [_line(request) for request in telling[:most]]
     if len(telling) > len(lines):
@@ -37,7 +43,7 @@ def outcome_of(run: Import, most: int | None = MOST_REQUESTS) -> str:
 
 
 def _line(request: Request) -> str:
-    name = request.input_name if request.origin.startswith("source:") else request.origin.partition(":")[0]
+    name = request.input_name if _holds_data(request) else request.origin.partition(":")[0]
     said = request.response or request.parked or request.error or f"{request.get_status_display()}."
     return format_html("{} ({}): {}", link(request), name, said[:500])
 

@@ -1,4 +1,4 @@
-"""The Data source window."""
+"""The Source window."""
 
 from typing import Any
 
@@ -46,7 +46,7 @@ class UploadForm(StyledForm):
 
 @admin.register(Source)
 class SourceAdmin(OptionsMixin, OwnedAdmin):
-    menu = Menu(Section.INBOUND, "input", 10, "Data sources")
+    menu = Menu(Section.INBOUND, "input", 10)
     change_form_template = "datasources/source.html"
     list_display = ("key", "name", "kind", "process", "last_import", "last_status", "organization")
     option_sets = (OptionSet("options", "type", source_types), READING)

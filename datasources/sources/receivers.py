@@ -1,4 +1,4 @@
-"""What follows when a source's Request ends, or a source is deleted."""
+"""What follows when a source's Request starts or ends, or a source is deleted."""
 
 from typing import Any
 
@@ -9,14 +9,26 @@ from django.dispatch import receiver
 
 from datasources.models import PushBuffer, PushChunk, Source, Upload
 from edl.models import Request
-from edl.signals import request_ended
+from edl.signals import request_ended, request_starting
 from edl.states import Status
+
+
+def _source_id(request: Request) -> str:
+    noun, _, pk = request.origin.partition(":")
+    return pk if noun == "source" and pk.isdecimal() else ""
+
+
+@receiver(request_starting)
+def recall_spellings(request: Request, **arguments: Any) -> None:
+    if pk := _source_id(request):
+        from datasources.sources.remembering import recall
+
+        recall(pk, request)
 
 
 @receiver(request_ended)
 def follow_request(request: Request, **arguments: Any) -> None:
-    noun, _, pk = request.origin.partition(":")
-    if noun != "source" or not pk.isdecimal() or request.status == Status.VOIDED:
+    if not (pk := _source_id(request)) or request.status == Status.VOIDED:
         return
     from datasources.sources.archiving import queue_archiving
     from datasources.sources.remembering import remember

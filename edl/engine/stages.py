@@ -16,7 +16,7 @@ from edl.engine.superseding import catch_up
 from edl.inputs.forgetting import forget_if_not_stored
 from edl.models import Request, Result
 from edl.processor import processor_for
-from edl.signals import request_ended
+from edl.signals import request_ended, request_starting
 from edl.states import Move, Stage, Status
 from edl.validations import validations
 
@@ -55,6 +55,8 @@ def announce_end(request: Request) -> None:
 
 def _start(lease: Lease, request: Request) -> None:
     has_lines, came_back = request.read > 0, request.turn != request.arrival or request.attempt > 2
+    if request.started_at is None:
+        _recall(request)
     processor = processor_for(request)
     reading.inspect_again(processor)
     for validation in validations:
@@ -62,7 +64,7 @@ def _start(lease: Lease, request: Request) -> None:
     processor.look_ahead()
     with lease.transaction(durable=False):
         processor.prepare()
-        lease.update(reading=request.reading, pinned=request.pinned)
+        lease.update(reading=request.reading, pinned=request.pinned, remembered=request.remembered)
     if came_back:
         processor = processor_for(request)
         if request.turn != request.arrival and processor.key:
@@ -71,6 +73,16 @@ def _start(lease: Lease, request: Request) -> None:
         has_lines = readiness.unfinished_lines().filter(request=request).exists()
     request.stage = Stage.APPLY
     (lease.release if has_lines else lease.update)(stage=Stage.APPLY, started_at=Now())
+
+
+def _recall(request: Request) -> None:
+    """Have those fields surveyed again of which the origin has learnt something since the submission."""
+    before = request.remembered
+    request_starting.send(sender=Request, request=request)
+    surveyed = request.reading.get("surveyed", {})
+    for field in list(surveyed):
+        if before.get(field) != request.remembered.get(field):
+            del surveyed[field]
 
 
 def _conclude(lease: Lease, request: Request) -> None:

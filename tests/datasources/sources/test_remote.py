@@ -283,12 +283,20 @@ def test_the_character_set_and_separator_are_remembered_for_a_file_that_does_not
     put(inbox, "a.csv", "sku;name\nA;Łódź\n".encode("windows-1250"))
     run_import(source)
     source.format_options = {}
-    source.save()
-    later = ["sku\nKoło, 5\n".encode("windows-1250"), "sku,name\nCrème,x\n".encode()]
+    source.save(update_fields=["format_options"])
+    later = ["sku\nKoło\n".encode("windows-1250"), "sku,name\nCrème,x\n".encode()]
     for minute, content in enumerate(later, 1):
         put(inbox, "a.csv", content, minute)
         assert failures(run_import(source)) == ""
-    assert set(products()) == {"A", "Koło, 5", "Crème"}
+    assert set(products()) == {"A", "Koło", "Crème"}
+    assert [request.reading["used"]["separator"] for request in loads(source)] == [";", ";", ","]
+
+
+def test_files_that_are_fetched_together_are_read_as_if_they_had_come_one_by_one(sqlite, inbox):
+    put(inbox, "a.csv", "sku\tprice\nA\t1.234,50\n", 1)
+    put(inbox, "b.csv", "sku\tprice\nB\t2.500\n", 2)
+    run_import(folder_source(inbox, every_file=True))
+    assert products() == {"A": "1234.50", "B": "2500"}
 
 
 def test_a_web_file_without_a_version_is_known_by_its_content(sqlite, new_receiver):

@@ -12,12 +12,25 @@ logger = logging.getLogger("loadbay.server")
 Loop = Callable[[threading.Event], None]
 _RESTART_SECONDS = 2
 _loops: list[Loop] = []
+_waited_for: set[str] = set()
 
 
 def background_thread(loop: Loop) -> Loop:
     """Register a function that runs until its argument is set. It is started again if it ends sooner."""
     _loops.append(loop)
     return loop
+
+
+def waited_for(loop: Loop) -> Loop:
+    """Mark a function that has a time limit of its own for stopping. A server waits until it returns."""
+    _waited_for.add(loop.__name__)
+    return loop
+
+
+def join_waited_for(threads: list[threading.Thread]) -> None:
+    for thread in threads:
+        if thread.name in _waited_for:
+            thread.join()
 
 
 def start_background_threads(stop: threading.Event) -> list[threading.Thread]:

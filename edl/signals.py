@@ -9,3 +9,5 @@ swept = Signal()
 #: Sent with `request` before its first turn, outside a transaction. A receiver may replace `remembered`
 #: with what the Requests ahead of it have shown since it was submitted.
 request_starting = Signal()
+#: Sent with the `organization`'s id when this thread takes up its work, and with None when that ends.
+working_for = Signal()

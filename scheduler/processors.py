@@ -1,3 +1,7 @@
 """Registers the extensions that this app brings."""
 
+import scheduler.listeners.brokers.kafka
+import scheduler.listeners.brokers.redis
+import scheduler.listeners.brokers.sqs
+import scheduler.listeners.dispatch
 import scheduler.routes.handlers

@@ -15,3 +15,5 @@ atexit.register(shutil.rmtree, os.environ["LOADBAY_HOME"], ignore_errors=True)
 from project.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["tests.passwords.QuickHasher"]
+# A look at the log levels would add a query, now and then, to whatever counts them.
+LOADBAY_LOG_LEVEL_SECONDS = 0

@@ -51,12 +51,12 @@ class UnconfirmedHostKey(Refused):
         self.changed = changed
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def import_extra(module: str, extra: str, subject: str = "This storage") -> ModuleType:
     try:
         return import_module(module)
     except ImportError:
         raise Refused(
-            f'This storage needs Loadbay\'s "{extra}" extra. In the checkout, run: pip install ".[{extra}]"'
+            f'{subject} needs Loadbay\'s "{extra}" extra. In the checkout, run: pip install ".[{extra}]"'
         ) from None
 
 

@@ -1,8 +1,8 @@
 """Doing one piece of work: claim it, run it, and record how it failed if it did."""
 
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from django.conf import settings
@@ -20,6 +20,7 @@ from edl.engine.wakeups import Kind
 from edl.engine.windows import LineRun
 from edl.errors import LoadbayError
 from edl.models import Line, OutputContent
+from edl.signals import working_for
 from edl.states import Move
 
 logger = logging.getLogger("loadbay.engine")
@@ -35,7 +36,8 @@ def perform(kind: Kind, pk: int) -> int | None:
     lease = work and claim(work, status=Move.START.destination)
     if not lease:
         return None
-    with heartbeat.keeping(lease), suppress(LeaseLost):
+    request = work if kind == "request" else work.request
+    with heartbeat.keeping(lease), _announced(request.organization_id), suppress(LeaseLost):
         try:
             if work.crashes >= MAX_CRASHES:
                 raise LoadbayError(
@@ -54,7 +56,16 @@ def perform(kind: Kind, pk: int) -> int | None:
                 _pause(lease, work.pauses, message, getattr(error, "retry_after", 0))
             else:
                 fail(lease, work, message)
-    return pk if kind == "request" else work.request_id
+    return request.pk
+
+
+@contextmanager
+def _announced(organization: int) -> Iterator[None]:
+    working_for.send(sender=None, organization=organization)
+    try:
+        yield
+    finally:
+        working_for.send(sender=None, organization=None)
 
 
 def drop_broken_connections() -> None:

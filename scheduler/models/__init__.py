@@ -1,4 +1,19 @@
+from scheduler.models.accounts import AccountSettings
+from scheduler.models.listeners import Listener, ListenerLease, ListenerState
+from scheduler.models.messages import Burst, FailedMessage, Intake, MessageState, Receipt
 from scheduler.models.routes import Route
 from scheduler.models.setup import Setup
 
-__all__ = ["Route", "Setup"]
+__all__ = [
+    "AccountSettings",
+    "Burst",
+    "FailedMessage",
+    "Intake",
+    "Listener",
+    "ListenerLease",
+    "ListenerState",
+    "MessageState",
+    "Receipt",
+    "Route",
+    "Setup",
+]

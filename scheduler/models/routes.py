@@ -16,6 +16,13 @@ def validate_props(props: Any) -> None:
         raise ValidationError("Give a mapping of names to values.")
 
 
+def as_mapping(value: Any, field: str) -> dict[str, Any]:
+    """Django validates no empty value, and an emptied box in a page gives None."""
+    if value == []:
+        raise ValidationError({field: "Give a mapping of names to values."})
+    return {} if value in (None, "") else value
+
+
 class RouteManager(models.Manager["Route"]):
     def named(self, name: str, organization: Organization) -> "Route":
         """Find the client's own route of this name, or else the one for every client."""
@@ -58,3 +65,6 @@ class Route(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    def clean(self) -> None:
+        self.props = as_mapping(self.props, "props")

@@ -1,5 +1,6 @@
 """Handlers: the code that jobs and queue messages reach by a route's name."""
 
+import logging
 from collections.abc import Mapping
 from functools import cached_property
 from hashlib import sha256
@@ -12,11 +13,15 @@ from edl.models import Organization, Process, Request
 from edl.options import OptionsForm
 from edl.processor import Processor
 from edl.registry import Extension, Registry, register
-from scheduler.models import Route
+from scheduler.models import AccountSettings, Route
+from scheduler.settings.accounts import settings_of
 
 
 class Handler(Extension):
     """Write `handle`. What it writes to the database commits together with its item, exactly once."""
+
+    #: It follows the organization's log level.
+    logger = logging.getLogger("loadbay.handlers")
 
     def __init__(self, request: Request, props: Mapping[str, Any]) -> None:
         super().__init__()
@@ -26,6 +31,11 @@ class Handler(Extension):
         self.context = request.context
         #: The route's props, under those in the context.
         self.props = {**props, **(request.context.get("props") or {})}
+
+    @cached_property
+    def settings(self) -> AccountSettings:
+        """The organization's `external_account`, `general` and `custom` settings."""
+        return settings_of(self.organization)
 
     def handle(self, item: Item) -> Any:
         """Handle a message's payload, or a job's one empty item, as `Processor.process_item` would."""
@@ -68,9 +78,15 @@ def process_of(organization: Organization, *, route: str = "", handler: str = ""
     It takes items. A job, which has none, submits `[{}]`.
     """
     kind, name = ("route", route) if route else ("handler", handler)
-    key = f"{kind}.{organization.key}.{name}"
-    if len(key) > 120 or "." in organization.key:
-        key = f"{key[:100]}.{sha256(f'{organization.pk} {name}'.encode()).hexdigest()[:16]}"
+    key = generated_key(kind, organization, name)
     return Process.objects.generate(
         key, organization, "run-handler", name=f"{kind.title()} {name}", options={kind: name}
     )
+
+
+def generated_key(kind: str, organization: Organization, name: str) -> str:
+    """A Process key that no other organization of the client gets."""
+    key = f"{kind}.{organization.key}.{name}"
+    if len(key) > 120 or "." in organization.key:
+        key = f"{key[:100]}.{sha256(f'{organization.pk} {name}'.encode()).hexdigest()[:16]}"
+    return key

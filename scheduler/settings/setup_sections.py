@@ -6,6 +6,8 @@ from django.core.exceptions import ValidationError
 
 from edl.config import Context, Entry, Section
 from edl.registry import register
+from scheduler.listeners.brokers.types import listener_types
+from scheduler.listeners.readiness import mode_faults
 from scheduler.models import Setup
 from scheduler.settings.nesting import NESTED, holder_of
 
@@ -99,9 +101,15 @@ class Modes(SetupSection):
                 found.append(_only(entry, own))
         return found
 
+    def apply(self, entries: list[Entry], context: Context) -> None:
+        super().apply(entries, context)
+        for entry in entries:
+            context.warnings += [str(entry.fault(fault)) for fault in mode_faults(Setup.current())]
+
     def value_of(self, entry: Entry, key: str) -> Any:
         if key != "available-listeners":
             return entry.text(key).lower()
         if not isinstance(entry[key], list) or not all(isinstance(name, str) for name in entry[key]):
             raise entry.fault("Give a list of listener types, such as [sqs, kafka].", key)
-        return entry[key]
+        with entry.blame(key):
+            return [listener_types[name].search_key for name in entry[key]]

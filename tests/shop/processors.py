@@ -2,6 +2,7 @@ import os
 import signal
 
 import edl
+import tests.shop.handlers
 from tests.shop.gates import Gate
 from tests.shop.models import Receipt
 

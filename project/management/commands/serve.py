@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import connections
 
-from edl.background import start_background_threads
+from edl.background import join_waited_for, start_background_threads
 from edl.engine.heartbeat import heartbeat
 from edl.engine.stopping import stop_process
 from edl.management import base
@@ -56,6 +56,7 @@ class Command(base.Command):
             background = start_background_threads(stop)
             self.stderr.write(f"Loadbay is running at {url} (Ctrl-C stops it).")
             server.run()  # When interrupted, it lets the calls in hand finish.
+            join_waited_for(background)
             deadline = time.monotonic() + _GRACE_SECONDS
             while time.monotonic() < deadline and (
                 heartbeat.leases() or any(thread.is_alive() for thread in background)

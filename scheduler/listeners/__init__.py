@@ -1,0 +1,1 @@
+"""Queue listeners: messages from a broker become Requests."""

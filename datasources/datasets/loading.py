@@ -18,6 +18,9 @@ from edl.errors import NotFound
 from edl.models import Client, Process
 from edl.registry import register
 
+#: For generated Processes. Each Line costs some milliseconds whatever its size, and more only costs memory.
+SIZES = {"record_size": 25_000, "commit_items": 25_000}
+
 
 class LoadDatasetOptions(LoadOptions):
     dataset = forms.CharField(help_text="The search key of the dataset to load into.")
@@ -68,7 +71,9 @@ def process_of(dataset: Dataset) -> Process:
             key=key, client=None, configurations__client=dataset.client_id
         )
         if (process := rivals.first()) is None:
-            return Process.objects.generate(key, dataset.organization, "load-dataset", options=options)
+            return Process.objects.generate(
+                key, dataset.organization, "load-dataset", options=options, **SIZES
+            )
         if process.processor == "load-dataset" and LoadDataset.Options.load(process.options) == plain:
             return process
     raise AssertionError("unreachable")

@@ -15,7 +15,7 @@ from edl import values
 from edl.data.batches import Batch
 from edl.data.cells import to_json
 from edl.data.outcomes import Fate, Outcome
-from edl.data.shapes import Shape
+from edl.data.shapes import Shape, key_text
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,11 @@ class Loader:
     def stage(self, batch: Batch) -> Staged:
         """Read and check the items, whose keys must be good. This needs no transaction."""
         outcome, shape = Outcome(), self.shape
-        keys = shape.keys(batch)
+        key_values = self._key_values(batch)
+        keys = key_text([(part, shape.type(field)) for field, part in key_values.items()])
         repeats = shape.findings.duplicates > 0 and keys.n_unique() < len(keys)
         digests = self._digests(batch)
-        same = self.table.compare(self._key_values(batch), digests)
+        same = self.table.compare(key_values, digests)
         expected = keys.is_not_null() if same is None or not self.rules.create else same.is_not_null()
         if same is not None and self.rules.update:
             same = same.fill_null(False) & ~batch.deletes

@@ -111,7 +111,7 @@ class Shape:
         parts = []
         for field in self.key:
             part = self.parse(batch, field, outcome)
-            if part.dtype == pl.String and (blank := part.str.strip_chars() == "").any():
+            if part.dtype == pl.String and (blank := part.str.strip_chars_start() == "").any():
                 part = part.set(blank.fill_null(False), None)
             if part.has_nulls():
                 missing = batch.positions.filter(part.is_null())

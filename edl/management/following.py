@@ -1,5 +1,6 @@
 """Working on a Request for someone at a terminal: its progress, Ctrl-C, and what went wrong."""
 
+import gc
 import os
 import threading
 from collections.abc import Iterator
@@ -22,7 +23,9 @@ _LOOK_SECONDS = 0.25
 
 def follow(request: Request, stderr: OutputWrapper, *, resume: str) -> Request:
     """Work until the Request ends or is parked. Ctrl-C ends the process, and names the command `resume`."""
-    threads = 1 if request.input_size < _SMALL_INPUT else min(os.cpu_count() or 1, _MOST_THREADS)
+    # One thread more than there are cores, since each spends half its time waiting for the database.
+    threads = 1 if request.input_size < _SMALL_INPUT else min((os.cpu_count() or 1) + 1, _MOST_THREADS)
+    gc.freeze()  # What has been imported stays, so the collector need not walk through it again and again.
     try:
         with _watched(request.pk, stderr):
             return work_on(request, threads=threads)

@@ -141,7 +141,7 @@ def _routes(patterns, prefix=""):
 
 
 def body_of(response):
-    return (b"".join(response) if response.streaming else response.content).decode(errors="replace")
+    return b"".join(response).decode(errors="replace")
 
 
 @contextmanager

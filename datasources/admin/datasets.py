@@ -48,6 +48,8 @@ class NewFields(TabularInline):
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "name":
             kwargs["widget"] = UnfoldAdminTextInputWidget
+        else:
+            kwargs["initial"] = "text"
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
 
@@ -178,7 +180,7 @@ class DatasetAdmin(RecordPages, OwnedAdmin):
             drop_dataset(dataset)
             messages.success(request, f'The dataset "{dataset.key}" was deleted.')
             return HttpResponseRedirect(self.url("changelist"))
-        lost = ", ".join(["all its records", "their history", *map(str.lower, going)])
-        introduction = f'This deletes "{dataset.key}" for good, and with it: {lost}.'
+        lost = ", ".join(["records", "history", *map(str.lower, going)])
+        introduction = f'This deletes "{dataset.key}" for good, with all of its {lost}.'
         context = {"title": "Delete the dataset", "submit_label": "Delete for good", "danger": True}
         return self.render(request, "edl/form.html", dataset, form=form, introduction=introduction, **context)

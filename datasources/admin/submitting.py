@@ -75,6 +75,7 @@ class SubmitForm(StyledForm):
             for name in names:
                 show_when(fields[name], name, "into", kind)
                 fields[name].required &= not self.is_bound or self.data.get("into") == kind
+        show_when(fields["organization"], "organization", "into", "new", "process")
         self.own = list(fields["organization"].queryset[:2])
         if len(self.own) == 1:
             del fields["organization"]

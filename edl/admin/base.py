@@ -97,7 +97,7 @@ class ConfinedAdmin(Confined, ActionsMixin, ModelAdmin):
         filters = [entry[0] if isinstance(entry, tuple) else entry for entry in self.get_list_filter(request)]
         name = lookup.partition("__")[0]
         hidden = {f.name for f in self.opts.fields if not f.is_relation and not f.primary_key}
-        if name in hidden.difference(filters, self.list_display, self.list_lookups):
+        if "\0" in str(value) or name in hidden.difference(filters, self.list_display, self.list_lookups):
             return False
         return lookup in self.list_lookups or super().lookup_allowed(lookup, value, request)
 

@@ -12,8 +12,11 @@ class DropWidget(forms.FileInput):
     """Takes a dropped file. Its form is then sent with a progress bar."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        # The theme's script writes a chosen file's name into the first text input three levels up.
         return format_html(
-            '<label class="lb-drop">{}<span class="material-symbols-outlined" aria-hidden="true">upload_file'
+            '<label class="lb-drop"><span class="lb-file"><span>{}</span></span>'
+            '<input type="text" hidden disabled>'
+            '<span class="material-symbols-outlined" aria-hidden="true">upload_file'
             '</span><span class="lb-drop-text" aria-live="polite">Drop a file here, or click to choose one.'
             '</span><progress max="1" value="0" hidden aria-label="Upload"></progress></label>',
             super().render(name, value, attrs, renderer),
@@ -46,6 +49,6 @@ class StyledForm(forms.Form):
             style(field)
 
 
-def show_when(field: forms.Field, name: str, chooser: str, value: str) -> None:
-    """Show the field called `name` only while the form's field `chooser` has this value."""
-    field.widget.attrs |= {"data-name": name, "data-when": chooser, "data-is": value}
+def show_when(field: forms.Field, name: str, chooser: str, *values: str) -> None:
+    """Show the field called `name` only while the form's field `chooser` has one of these values."""
+    field.widget.attrs |= {"data-name": name, "data-when": chooser, "data-is": " ".join(values)}

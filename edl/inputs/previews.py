@@ -9,8 +9,8 @@ from edl.inputs.locations import storage_locations
 from edl.models import Request
 
 
-class _Full(Exception):
-    pass
+class _Full(BaseException):
+    """Not an Exception, which a storage location would report as its own failure."""
 
 
 class _Start(io.BytesIO):

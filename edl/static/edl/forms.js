@@ -8,7 +8,8 @@
       // In an inline, the chooser has the same prefix as the field.
       const prefix = input.name.slice(0, -input.dataset.name.length);
       const chooser = input.form?.elements[prefix + input.dataset.when];
-      input.closest(ROW)?.classList.toggle("lb-off", Boolean(chooser) && chooser.value !== input.dataset.is);
+      const off = Boolean(chooser) && !input.dataset.is.split(" ").includes(chooser.value);
+      input.closest(ROW)?.classList.toggle("lb-off", off);
       fieldsets.add(input.closest("fieldset"));
     }
     for (const fieldset of fieldsets) {

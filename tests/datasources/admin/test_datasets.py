@@ -29,8 +29,8 @@ def types(dataset):
 
 def create(browser, key_fields, **fields):
     given = {"organization": Organization.objects.named().pk, "key": "parts", "key_fields": key_fields}
-    given |= {"fields-TOTAL_FORMS": len(fields), "fields-INITIAL_FORMS": 0}
-    for number, (name, type) in enumerate(fields.items()):
+    given |= {"fields-TOTAL_FORMS": len(fields) + 1, "fields-INITIAL_FORMS": 0}
+    for number, (name, type) in enumerate([*fields.items(), ("", "text")]):
         given |= {f"fields-{number}-name": name, f"fields-{number}-type": type}
     return browser.post("/admin/datasources/dataset/add/", given)
 
@@ -43,7 +43,7 @@ def walk(browser, dataset, query, onward):
     """The keys on each page, following the link with this text."""
     while query is not None:
         page = browser.get(address(dataset, "records") + query).text
-        yield re.findall(r'<td><a [^>]*record/\?key=[^>]*>([^<]*)', page)
+        yield re.findall(r"<td><a [^>]*record/\?key=[^>]*>([^<]*)", page)
         found = re.search(rf'href="([^"]*)">(?:{onward})', page)
         query = found and html.unescape(found[1])
 

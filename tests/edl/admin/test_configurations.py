@@ -92,5 +92,8 @@ def test_options_that_could_reach_other_tenants_and_shared_processes_are_for_sup
 
     with registered("copy", Copy):
         process = make_process("copy", options={"table": "own"})
-        for url in (address(process.configurations.get(), "options"), f"/admin/edl/process/{process.pk}/change/"):
+        for url in (
+            address(process.configurations.get(), "options"),
+            f"/admin/edl/process/{process.pk}/change/",
+        ):
             assert administrator.post(url, {"options-copy-table": "other"}).status_code == 403

@@ -62,9 +62,11 @@ def test_the_owner_sees_every_page_with_text_as_text_and_no_get_writes(rows):
     assert marked >= set(windows()) - {Client}
 
 
-def test_a_viewer_can_post_nothing(rows):
+def test_a_viewer_can_look_but_post_nothing(rows):
     viewer = signed_in(make_member(rows.of(Client).organizations.get(), VIEWER, whole_client=True))
     for url, _ in rows.addresses():
+        if url.endswith("/change/"):
+            assert 'name="_save"' not in viewer.get(url).text, url
         with no_writes(url):
             response = viewer.post(url, {"post": "yes", "key": MARK})
         if url.endswith(("/add/", "/change/", "/delete/", "/submit/")):

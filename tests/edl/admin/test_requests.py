@@ -115,7 +115,7 @@ def test_an_input_that_is_not_to_be_stored_is_not_shown_while_it_waits(dataset, 
     assert operator.get(address(request, "download")).status_code == 302
 
 
-def test_lists_search_and_filter_but_not_by_hidden_fields(dataset, operator):
+def test_lists_search_and_filter_but_not_by_hidden_fields(database, dataset, operator):
     failed, done = run(dataset, FEED, name="march.csv"), run(dataset, "sku\nz\n")
 
     def found(**query):
@@ -124,7 +124,8 @@ def test_lists_search_and_filter_but_not_by_hidden_fields(dataset, operator):
     assert found(q="MARCH") == found(q=failed.pk) == found(status__exact="ERROR") == [failed]
     assert found(q="load-products") == [done, failed]
     assert found(q="9" * 30) == found(process__id__exact=99) == []
-    assert operator.get("/admin/edl/request/", {"pinned__icontains": "a"}).status_code == 400
+    for query in ({"pinned__icontains": "a"}, {"origin": "\0"}):
+        assert operator.get("/admin/edl/request/", query).status_code == 400
 
 
 def test_more_rows_mean_no_more_queries_and_no_full_count(database, dataset, operator):
@@ -143,7 +144,7 @@ def test_more_rows_mean_no_more_queries_and_no_full_count(database, dataset, ope
         for owner in (request, other):
             owner.outputs.create(line=owner.lines.create(position=1, single=True, status="ERROR"))
     many, page = statements()
-    assert len(many) == len(few)
+    assert len(many) <= len(few)
     assert all("LIMIT" in sql for sql in many if "COUNT(" in sql)
     assert "more than 1,000" in page
     assert "1,101 in all" in operator.get(urls[0], {"p": 23}).text

@@ -63,13 +63,21 @@ def test_a_member_of_the_whole_client_adds_another(shop):
 def test_an_administrator_grants_nothing_beyond_their_own_organizations(shop):
     me = make_member(shop)
     browser, outlet, foreign = signed_in(me), make_organization("outlet", "acme"), make_organization("rival")
-    for beyond in ((shop.client, None), (shop.client, outlet), (foreign.client, None), (foreign.client, shop)):
+    for beyond in (
+        (shop.client, None),
+        (shop.client, outlet),
+        (foreign.client, None),
+        (foreign.client, shop),
+    ):
         assert browser.post("/admin/auth/user/add/", form(beyond)).status_code == 200
         own = form(beyond, username=me.username, role=ADMINISTRATOR)
         assert browser.post(f"/admin/auth/user/{me.pk}/change/", own).status_code == 200
     assert "needs a membership" in browser.post("/admin/auth/user/add/", form()).text
     assert (User.objects.count(), list(organizations_of(me))) == (1, [shop])
-    assert browser.post("/admin/edl/organization/add/", {"client": shop.client_id, "key": "x"}).status_code == 403
+    assert (
+        browser.post("/admin/edl/organization/add/", {"client": shop.client_id, "key": "x"}).status_code
+        == 403
+    )
     assert Organization.objects.count() == 3
 
 

@@ -4,6 +4,7 @@ import itertools
 import re
 from contextlib import contextmanager
 
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.db import connection, models
@@ -24,7 +25,10 @@ MARKUP = "<img src=x onerror=alert(1)>"
 TEXT = MARK + MARKUP
 
 #: By model label, the values that a row needs beyond what `Rows.of` works out from the fields.
-VALUES = {}
+VALUES = {
+    "datasources.Source": {"type": "upload"},
+    "datasources.Storage": {"type": "folder", "options": {"root": str(settings.LOADBAY_HOME / "inbox")}},
+}
 
 _PLAIN = {
     models.JSONField: dict,

@@ -3,7 +3,7 @@
 from datasources.datasets.records import Page, page_of
 from datasources.datasets.table import DatasetTable
 
-CELLS_IN_A_STRETCH = 400_000
+CELLS_IN_A_STRETCH = 200_000
 
 
 def search_stretch(

@@ -62,6 +62,8 @@ class Line(Work):
         verbose_name = "Request Line"
         indexes = [
             models.Index(fields=["request", "single", "status", "id"], name="line_of_request"),
+            # For the admin's filter. Error lines are written in bulk, and do not pay for it.
+            models.Index(fields=["status", "id"], condition=~Q(status="ERROR"), name="line_not_in_error"),
             models.Index(fields=["target", "key"], condition=Q(key__isnull=False), name="line_key"),
             models.Index(fields=["carrier"], condition=Q(carrier__isnull=False), name="line_carrier"),
             models.Index(fields=["lease_until"], condition=Q(lease_until__isnull=False), name="line_leased"),

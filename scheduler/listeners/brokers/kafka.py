@@ -34,7 +34,7 @@ class KafkaOptions(OptionsForm):
     )
     ca_certificate = certificate_field()
     user = forms.CharField(required=False, help_text="For SASL.")
-    password = SecretField(required=False)
+    password = SecretField(required=False, help_text="The SASL user's password.")
     mechanism = forms.ChoiceField(
         choices=[(name, name) for name in ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")],
         initial="PLAIN",

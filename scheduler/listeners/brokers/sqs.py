@@ -29,7 +29,7 @@ class SqsOptions(OptionsForm):
     access_key_id = forms.CharField(
         label="Access key ID", required=False, help_text="Unless set, AWS_ACCESS_KEY_ID and its secret."
     )
-    secret_access_key = SecretField(required=False)
+    secret_access_key = SecretField(required=False, help_text="Goes with the access key's ID.")
     machine_credentials = Flag(help_text="Use the AWS profile or role of the machine that listens.")
 
 

@@ -11,7 +11,12 @@ from tests.members import make_member, make_organization, make_superuser, signed
 
 
 @pytest.fixture
-def rows(db):
+def rows(db, monkeypatch):
+    def refuse(*args, **kwargs):
+        raise OSError("The walk opens pages that nobody chose, so it has no network.")
+
+    monkeypatch.setattr("socket.getaddrinfo", refuse)
+    monkeypatch.setattr("socket.socket.connect", refuse)
     return Rows(Client.objects.create(key="acme"))
 
 

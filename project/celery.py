@@ -1,10 +1,11 @@
 """The Celery app: `celery -A project.celery worker`, and `celery -A project.celery beat`."""
 
 import os
+import sys
 
 import django
 from celery import Celery
-from celery.signals import setup_logging
+from celery.signals import beat_init, celeryd_init, setup_logging
 from django.apps import apps
 from django.conf import settings
 from kombu import Queue
@@ -53,3 +54,11 @@ app.autodiscover_tasks()
 @setup_logging.connect
 def keep_logging(**_: object) -> None:
     """With a receiver here, Celery leaves logging as the settings have it."""
+
+
+@celeryd_init.connect
+@beat_init.connect
+def require_a_broker(**_: object) -> None:
+    """On the memory broker, a process of its own would look healthy and never hear of any work."""
+    if settings.CELERY_BROKER_URL.startswith("memory:"):
+        sys.exit("Set CELERY_BROKER_URL to run workers and beat apart, or else use `loadbay serve`.")

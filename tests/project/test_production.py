@@ -14,6 +14,7 @@ from edl.engine.summaries import waiting_for
 from edl.errors import Unavailable
 from edl.inputs.locations import Attachment
 from project.attachments import attachment_storage
+from tests.installation import LOADBAY
 from tests.loading import finish, make_dataset, process_of
 from tests.waiting import until
 
@@ -49,6 +50,13 @@ def test_a_wsgi_server_on_a_shared_database_needs_a_secret_key(production):
     refused = python(production, "import project.wsgi")
     assert refused.returncode == 1
     assert "SECRET_KEY is not set" in refused.stderr
+
+
+@pytest.mark.parametrize("role", ["worker", "beat"])
+def test_celery_does_not_start_without_a_broker(installation, role):
+    celery = installation.start("--app=project.celery", role, program=LOADBAY.with_name("celery"))
+    assert celery.wait(60) == 1
+    assert "Set CELERY_BROKER_URL" in installation.output(celery)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Threads are listed through /proc.")

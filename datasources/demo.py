@@ -5,6 +5,7 @@ import io
 import itertools
 import random
 from datetime import date, timedelta
+from typing import Any
 
 from datasources.datasets.loading import process_of
 from datasources.datasets.schema import define_dataset
@@ -47,7 +48,7 @@ def populate(organization: Organization) -> None:
     dataset = Dataset.objects.filter(organization=organization, key=DATASET).first()
     process = process_of(dataset or define_dataset(organization, DATASET, ["sku"], FIELDS))
     for name, rows in (("catalogue-week-1.csv", _first_file()), ("catalogue-week-2.csv", _second_file())):
-        given = {"organization": organization, "idempotency_key": f"demo {name}"}
+        given: dict[str, Any] = {"organization": organization, "idempotency_key": f"demo {name}"}
         request = Request.objects.filter(process=process, **given).first() or submit(
             process, _as_csv(rows), name=name, submitted_by="loadbay demo", wake=False, **given
         )

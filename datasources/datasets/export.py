@@ -36,7 +36,7 @@ def export(dataset: Dataset, format: str, into: IO[bytes]) -> None:
 def json_records(page: Page) -> pl.Series:
     """Each record as a JSON object. Decimals are strings, and times are ISO 8601."""
     names = json_strings(pl.Series(list(page.values), dtype=pl.String))
-    members = []
+    members: list[pl.Series] = []
     for name, (field, column) in zip(names, page.values.items(), strict=True):
         type = page.table.columns[field].type
         text = values.to_text(column, type)

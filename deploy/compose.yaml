@@ -53,6 +53,9 @@ services:
   beat:
     <<: *loadbay
     command: celery --app project.celery beat
+  listen:
+    <<: *loadbay
+    command: loadbay listen
 
 volumes:
   database:

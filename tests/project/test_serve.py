@@ -39,8 +39,10 @@ def test_only_the_first_start_makes_an_administrator(db, rf):
 
 def test_the_demo_data_is_added_once(db):
     demo.populate(Organization.objects.named())
+    requests = list(Request.objects.order_by("pk"))
     demo.populate(Organization.objects.named())
-    first, second = Request.objects.order_by("pk")
+    assert list(Request.objects.order_by("pk")) == requests
+    first, second = requests[:2]
     assert counts(first) == {"read": 1800, "created": 1800}
     assert counts(second).keys() == {"read", "created", "updated", "unchanged", "rejected"}
     assert second.rejected == 5

@@ -26,5 +26,8 @@ class KeptBatch(models.Model):
     size = models.PositiveIntegerField()
     data = models.BinaryField()
 
+    #: For `edl.retention`.
+    is_history = True
+
     class Meta:
         indexes = [models.Index(fields=["request", "name", "position"], name="kept_batch_of_request")]

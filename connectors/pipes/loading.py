@@ -10,6 +10,8 @@ from connectors.pipes.fields import dataset_named
 from datasources.datasets.table import DatasetTable
 from datasources.loader.processor import LoadOptions
 from datasources.loader.tables import Table
+from datasources.targets.load_table import LoadTable as TableLoad
+from datasources.targets.load_table import LoadTableOptions
 from edl.errors import Refused
 from edl.models import Organization, Request
 from edl.options import NamesField
@@ -17,7 +19,7 @@ from edl.registry import register
 
 
 class Loading(Passing):
-    """A destination that is written in the window's transaction."""
+    """A destination that is a table."""
 
     def open_table(self, organization: Organization, request: Request | None) -> Table:
         raise NotImplementedError
@@ -61,3 +63,26 @@ class LoadDataset(Loading):
 
     def target(self, organization: Organization) -> str:
         return dataset_named(self.options["dataset"], organization).target
+
+
+@register("LoadTable")
+class LoadTable(Loading):
+    """It is written as another system is called: before the window's transaction, and perhaps again."""
+
+    label = "Load a table in another database"
+    Options = LoadTableOptions
+
+    def processor(self, organization: Organization, request: Request | None) -> TableLoad:
+        return TableLoad(request or Request(organization=organization), self.stored)
+
+    def check(self, organization: Organization) -> None:
+        try:
+            self.open_table(organization, None)
+        except Refused as error:
+            raise Refused(f"table: {error}") from None
+
+    def open_table(self, organization: Organization, request: Request | None) -> Table:
+        return self.processor(organization, request).table
+
+    def target(self, organization: Organization) -> str:
+        return self.processor(organization, None).target

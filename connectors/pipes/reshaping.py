@@ -51,7 +51,7 @@ class Explode(Pipe):
 
     def trace(self, name: str) -> Trace:
         """A member may bring any field, so none is sure to be the item's own."""
-        return Trace((name.removeprefix(self.options["prefix"]),))
+        return Trace((name, name.removeprefix(self.options["prefix"])))
 
     def process_batch(self, batch: Batch, step: Step) -> Batch:
         name = spelling(batch.fields, self.options["field"]) or self.options["field"]

@@ -11,7 +11,7 @@ from itertools import groupby
 
 import polars as pl
 
-from connectors.columns import cells_of, json_items, json_objects
+from connectors.columns import cells_of, json_items, json_objects, spelling
 from edl.data.batches import Batch
 from edl.data.cells import Kind, from_json
 from edl.data.limits import BATCH_BYTES, ITEM_MB, MB
@@ -58,7 +58,7 @@ def unbundled(batch: Batch) -> Batch:
 
 
 def _rows(batch: Batch, by: Sequence[str]) -> pl.DataFrame:
-    keys = {name: cells_of(batch, name) for name in by}
+    keys = {spelling(batch.fields, name) or name: cells_of(batch, name) for name in by}
     texts = pl.DataFrame({str(number): cells.text for number, cells in enumerate(keys.values())})
     # A row without a key stays alone, and is rejected alone.
     keyless = pl.any_horizontal(pl.all().str.strip_chars().fill_null("") == "")

@@ -6,6 +6,7 @@ Without one, each item is a child, and the whole input says which a parent has.
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import cast
 
 import polars as pl
 from django.db import connection
@@ -14,19 +15,20 @@ from django.db.models import QuerySet
 from connectors.columns import Cells, cells_of, rebuilt, spelling
 from connectors.models import KeptBatch, WindowLog
 from connectors.pipes.reshaping import Explode
+from connectors.rows import rows_by_key
 from connectors.running.flows import Flow
 from connectors.running.loads import Load
-from datasources.datasets.records import key_values
-from datasources.loader.tables import Table
+from datasources.datasets.table import DatasetTable
 from edl import sql
 from edl.data.batches import Batch
+from edl.data.cells import from_json
 from edl.data.findings import Findings
 from edl.data.outcomes import Fate
 from edl.data.shapes import Shape, key_text
 from edl.engine.counts import count
 from edl.models import Request
 from edl.states import Status
-from edl.values import Convention, parse
+from edl.values import Convention, from_text, parse
 
 _CHUNK = 5000
 _NOTHING = pl.DataFrame(schema={"parent": pl.String, "key": pl.String, "position": pl.Int64})
@@ -40,18 +42,23 @@ class Children:
         self.explode = next((p for p in self.place.upstream() if isinstance(p.pipe, Explode)), None)
 
     @property
+    def table(self) -> DatasetTable:
+        return cast(DatasetTable, self.load.table)
+
+    @property
     def fields(self) -> list[str]:
-        known = {*self.load.table.key, *self.load.table.columns}
+        known = {*self.table.key, *self.table.columns}
         return [spelling(known, name) or name for name in self.place.pipe.options["replace_children_of"]]
 
     def add_index(self) -> None:
         """Children are found by their parent. The key's own index serves if it starts with that."""
-        table, fields = self.load.table, self.fields
+        table, fields = self.table, self.fields
         if table.name and set(fields) != set(table.key[: len(fields)]):
-            ids = "_".join(str(table.fields[field].pk) for field in fields[:3])  # type: ignore[attr-defined]
+            ids = "_".join(str(table.fields[field].pk) for field in fields[:3])
             columns = ", ".join(sql.quote(table.columns[field].name) for field in fields)
             statement = f"CREATE INDEX IF NOT EXISTS parent_{ids} ON {sql.table_name(table.name)} ({columns})"
-            connection.cursor().execute(statement, [])
+            with connection.cursor() as cursor:
+                cursor.execute(statement, [])
 
     def parents(self, shape: Shape, batch: Batch) -> pl.Series:
         return key_text([(shape.parse(batch, field), shape.type(field)) for field in self.fields])
@@ -72,11 +79,9 @@ class Children:
         if self.explode:
             whole = flow.accepted(flow.inputs[self.explode])
             whole = whole.filter(cells_of(whole, self.explode.pipe.options["field"]).present | whole.deletes)
-            traces = [self.place.trace(field, back_to=self.explode) for field in self.fields]
-            between = list(self.place.upstream())
-            between = between[: between.index(self.explode)]
-            plain = not between or all(self.place.trace(f, between[-1]).unchanged for f in self.fields)
-            if plain:
+            # The parent's fields as they leave the Explode. One that is made later needs a child.
+            traces = [self.place.trace(field, after=self.explode) for field in self.fields]
+            if all(trace.unchanged for trace in traces):
                 found = {f: cells_of(whole, t.names[0]) for f, t in zip(self.fields, traces, strict=True)}
                 parents = self.parents(shape, rebuilt(whole, found))
                 nothing = Cells.constant(None, len(whole)).text
@@ -86,7 +91,7 @@ class Children:
 
     def remove_others(self, shape: Shape, revision: int) -> None:
         arrived = self._notes(KeptBatch.objects.filter(request=self.request))
-        if arrived.is_empty() or not self.load.table.name:
+        if arrived.is_empty() or not self.table.name:
             return
         held = self._newer_parents
         if self.explode:
@@ -99,28 +104,26 @@ class Children:
         parents = arrived.unique("parent", keep="last").filter(~pl.col("parent").is_in(held.implode()))
         stored = [self._others(part, arrived) for part in parents.iter_slices(_CHUNK)]
         for others in filter(len, stored):
-            plain = Shape(Findings(), self.load.types, self.load.table.key, Convention(decimal_mark="."))
+            plain = Shape(Findings(), self.load.types, self.table.key, Convention(decimal_mark="."))
             loader = self.load.loader(plain)
             marks = loader.apply(loader.stage(others)).marks
             count(self.request.pk, removed=sum(len(found) for fate, found in marks if fate == Fate.DELETED))
 
     def _others(self, parents: pl.DataFrame, arrived: pl.DataFrame) -> Batch:
         """Deletions of these parents' stored children that did not arrive, and are not newer than this."""
-        table = self.load.table
-        by_parent = Table(table.name, table.columns, self.fields)
-        by_parent.dataset = table.dataset  # type: ignore[attr-defined]
-        given = by_parent.rows_of(key_values(by_parent, parents["parent"]))  # type: ignore[arg-type]
-        found = sql.select(
-            connection,
-            {"index": given.number} | table.selection(table.key),
-            f"FROM {given.source} CROSS JOIN {sql.table_name(table.name)} t"
-            f" WHERE {given.match(by_parent.key_columns)} AND coalesce(t._request, 0) <= %s",
-            [*given.parameters, self.request.pk],
+        table, fields = self.table, self.fields
+        texts = parents["parent"].to_list()
+        parts = [texts] if len(fields) == 1 else zip(*map(from_json, texts), strict=True)
+        sought = {
+            field: from_text(pl.Series(part, dtype=pl.String), table.columns[field].type)
+            for field, part in zip(fields, parts, strict=True)
+        }
+        found, typed = rows_by_key(
+            table, sought, table.key, f"coalesce(t._request, 0) <= {self.request.pk:d}"
         )
-        typed = table.unpack(found, table.key)
         keys = key_text([(typed[field], table.columns[field].type) for field in table.key])
         cells = {field: Cells.of_typed(typed[field], table.columns[field].type) for field in table.key}
-        positions = parents["position"].gather(found["index"].cast(pl.Int64))
+        positions = parents["position"].gather(found["index"])
         deletions = rebuilt(Batch.of_columns({}, positions, deletes=positions.is_not_null()), cells)
         mine = arrived.filter(pl.col("parent").is_in(parents["parent"].implode()))
         return deletions.filter(~keys.is_in(mine["key"].drop_nulls().implode()))
@@ -135,7 +138,7 @@ class Children:
         for batch in in_batches(errors):
             parts = []
             for field, trace in zip(self.fields, traces, strict=True):
-                cells, type = cells_of(batch, trace.names[0]), self.load.table.columns[field].type
+                cells, type = cells_of(batch, trace.names[0]), self.table.columns[field].type
                 parts.append(
                     (parse(cells.text, cells.kinds, type, shape.convention(trace.names[0])).values, type)
                 )

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-import polars as pl
-
 from connectors.columns import Cells, changed, spelling
+from connectors.halving import halving
 from connectors.pipes.base import Step
 from connectors.running.bundles import ROWS, unbundled
 from connectors.running.plans import Place, Plan
@@ -16,7 +15,6 @@ from edl import values
 from edl.data.batches import Batch
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape
-from edl.engine.failures import explain, hits_every_item
 from edl.errors import Refused
 from edl.values import Convention
 
@@ -103,23 +101,16 @@ class Flow:
 
     def _through(self, place: Place, batch: Batch, outcome: Outcome) -> tuple[Batch, dict[str, Batch]]:
         """Run a pipe. If it raises, the items are halved until the bad ones are found."""
-        step = Step(self.plan.organization, lambda name: self.convention(place, name))
         if batch.data.is_empty() and not place.pipe.predictable:
             return batch, dict.fromkeys(place.pipe.branches, batch)
-        try:
-            made = place.pipe.process_batch(batch, step)
-        except Exception as error:
-            if hits_every_item(error) or batch.data.is_empty():
-                raise
-            positions = batch.positions.unique(maintain_order=True)
-            if len(positions) == 1:
-                outcome.reject(positions[0], explain(error), field=str(getattr(error, "field", "")))
-                return batch.slice(0, 0), dict.fromkeys(place.pipe.branches, batch.slice(0, 0))
-            early: pl.Series = batch.positions < positions[len(positions) // 2]
-            halves = [self._through(place, batch.filter(mask), outcome) for mask in (early, ~early)]
-            branches = {
-                name: Batch.concat([half[1][name] for half in halves]) for name in place.pipe.branches
-            }
-            return Batch.concat([half[0] for half in halves]), branches
-        outcome.add(step.outcome)
-        return made, step.branches
+
+        def handle(part: Batch) -> tuple[Batch, dict[str, Batch]]:
+            step = Step(self.plan.organization, lambda name: self.convention(place, name))
+            made = place.pipe.process_batch(part, step)
+            outcome.add(step.outcome)
+            return made, step.branches
+
+        nothing = batch.slice(0, 0)
+        parts = halving(batch, handle, outcome) or [(nothing, dict.fromkeys(place.pipe.branches, nothing))]
+        branches = {name: Batch.concat([part[1][name] for part in parts]) for name in place.pipe.branches}
+        return Batch.concat([part[0] for part in parts]), branches

@@ -8,6 +8,8 @@ import polars as pl
 from django.db import transaction
 
 from connectors.columns import gathered
+from connectors.halving import halving
+from connectors.pipes.loading import LoadTable
 from connectors.running.flows import Flow
 from connectors.running.plans import Place
 from datasources.datasets.schema import fit_dataset
@@ -16,11 +18,12 @@ from datasources.loader.loader import Loader, Staged
 from datasources.loader.processor import rules_of
 from datasources.loader.tables import Table
 from datasources.models import Field
+from datasources.targets.processor import TargetProcessor, violations_rejected
 from edl.data.batches import Batch
 from edl.data.findings import Findings
 from edl.data.inspection import FieldInspection
 from edl.data.names import match_names
-from edl.data.outcomes import Outcome
+from edl.data.outcomes import Fate, Outcome
 from edl.data.shapes import Shape
 from edl.engine.superseding import leave_out
 from edl.models import Organization, Request
@@ -70,6 +73,9 @@ class Load:
         """Check the items, whose keys must be good, with no transaction."""
         if batch.data.is_empty():
             return None
+        if self.is_external:
+            outcome.add(TargetProcessor.stage(self._external(shape), batch).outcome)
+            return None
         if any(f not in self.table.columns and batch.text(f).is_not_null().any() for f in batch.fields):
             # Looking ahead did not see this field: what a pipe gives can depend on other data.
             with transaction.atomic():
@@ -78,6 +84,33 @@ class Load:
         staged = self.loader(shape).stage(batch)
         outcome.add(staged.outcome)
         return staged
+
+    @property
+    def is_external(self) -> bool:
+        return isinstance(self.place.pipe, LoadTable)
+
+    def _external(self, shape: Shape) -> TargetProcessor:
+        """The `load-table` processor, seeing the items as if they were its input."""
+        processor = self.place.pipe.processor(self.organization, self.request)
+        processor.table = self.table
+        processor.shape = processor.shape_of(shape.findings)
+        return processor
+
+    def write_external(self, shape: Shape, batch: Batch, outcome: Outcome) -> list[tuple[Fate, pl.Series]]:
+        """Write to the other database, and return the loader's marks."""
+
+        def write(part: Batch) -> list[tuple[Fate, pl.Series]]:
+            with violations_rejected(), transaction.atomic(self.table.alias):
+                written = self._external(shape).stage(part)
+                # A child that is rejected only now takes its siblings with it.
+                transaction.set_rollback(written.any_rejected, self.table.alias)
+            if not written.any_rejected:
+                return written.marks
+            outcome.add(written)
+            rest = part.filter(written.accepts(part.positions))
+            return write(rest) if len(rest) else []
+
+        return [mark for marks in halving(batch, write, outcome) for mark in marks] if len(batch) else []
 
     def is_settled(self, name: str) -> bool:
         """Whether no value could change the table's columns."""

@@ -5,6 +5,7 @@ from collections import defaultdict
 import polars as pl
 from django.db import connection
 
+from connectors.rows import rows_by_key
 from datasources.datasets.records import key_values
 from datasources.datasets.table import DatasetTable
 from datasources.models import Change
@@ -17,24 +18,12 @@ def changed_since(
     table: DatasetTable, request: int, keys: pl.Series, positions: pl.Series
 ) -> dict[str, pl.Series]:
     """For each field, the indexes of the items in whose record a newer item has set it."""
-    given = table.rows_of(key_values(table, keys))
-    marks = {"index": given.number, "request": "t._request", "position": "t._position"}
-    rows = sql.select(
-        connection,
-        marks | table.selection(table.columns),
-        f"FROM {given.source} CROSS JOIN {sql.table_name(table.name)} t"
-        f" WHERE {given.match(table.key_columns)} AND t._request >= %s",
-        [*given.parameters, request],
-    ).cast(dict.fromkeys(marks, pl.Int64))
+    rows, typed = rows_by_key(table, key_values(table, keys), table.columns, f"t._request >= {request:d}")
     history = _history(table, request, keys)
     if rows.is_empty() and not history:
         return {}
-    held = {
-        field: column.is_not_null().to_list() for field, column in table.unpack(rows, table.columns).items()
-    }
-    stored = {
-        index: (row, tuple(stamp)) for row, (index, *stamp) in enumerate(rows.select(*marks).iter_rows())
-    }
+    held = {field: column.is_not_null().to_list() for field, column in typed.items()}
+    stored = {index: (row, tuple(stamp)) for row, (index, *stamp) in enumerate(rows.iter_rows())}
     names = {str(field.pk): name for name, field in table.fields.items()}
     supplied = defaultdict(list)
     for index, (key, position) in enumerate(zip(keys, positions, strict=True)):

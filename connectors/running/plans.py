@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from connectors.columns import spelling
@@ -57,15 +58,13 @@ class Place:
             yield place
             place = place.before
 
-    def trace(self, name: str, back_to: "Place | None" = None) -> Trace:
-        """Where a field that reaches this pipe comes from: in the input, or in what reaches `back_to`."""
+    def trace(self, name: str, after: "Place | None" = None) -> Trace:
+        """Where a field that reaches this pipe comes from: in the input, or in what leaves `after`."""
         names, unchanged = {name}, True
-        for place in self.upstream():
+        for place in takewhile(lambda place: place is not after, self.upstream()):
             traces = [place.pipe.trace(name) for name in names]
             names = {name for trace in traces for name in trace.names}
             unchanged = unchanged and all(trace.unchanged for trace in traces)
-            if place is back_to:
-                break
         return Trace(tuple(sorted(names)), unchanged and len(names) == 1)
 
     def refusal(self, message: str) -> Refused:

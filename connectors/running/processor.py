@@ -26,7 +26,7 @@ from edl.data.shapes import Shape, key_text
 from edl.data.types import Input
 from edl.engine.steering import park
 from edl.errors import Refused, Unavailable
-from edl.models import Line
+from edl.models import Line, Request
 from edl.models.requests import in_queue
 from edl.processor import Processor
 from edl.registry import register
@@ -127,7 +127,8 @@ class ConnectorProcessor(Processor):
         rereads = sum(
             self._queue in place.pipe.waits_for(self.plan.organization) for place in self.plan.places
         )
-        return not writing or (writing == [self.keyed] and rereads <= 1)
+        external = any(load.is_external for load in self.loads)  # Its constraints may tie rows together.
+        return not writing or (writing == [self.keyed] and rereads <= 1 and not external)
 
     def may_be_overtaken(self, load: Load) -> bool:
         return self.request.turn != self.request.arrival or load.target != self._queue
@@ -155,7 +156,25 @@ class ConnectorProcessor(Processor):
         )
         if first := earlier.order_by("pk").first():
             raise Unavailable(f"{first} came first, and changes data that this connector uses.")
+        self._refuse_blind_retry()
         self._outputs = self._foreseen() or self._seen()
+
+    def _refuse_blind_retry(self) -> None:
+        """Another system keeps no history here. Without a key, nothing tells what newer items gave it."""
+        request = self.request
+        blind = [load.place for load in self.loads if load.is_external and load.place is not self.keyed]
+        blind += [] if self.keyed else [place for place in self.plan.of(Sending) if place.pipe.key]
+        if not blind or request.turn == request.arrival:
+            return
+        targets = {self._queue, *(load.target for load in self.loads if load.is_external)}
+        newer = Request.objects.filter(
+            target__client=request.organization.client_id, target__name__in=targets, pk__gt=request.pk
+        )
+        if first := newer.filter(read__gt=F("skipped") + F("rejected")).exclude(started_at=None).first():
+            raise Refused(
+                f'{first} has run since, and these items could overwrite what it sent to "{blind[0].label}".'
+                " Submit them again if that is what you want."
+            )
 
     def _foreseen(self) -> dict[Load, Findings] | None:
         """The fields and kinds that will reach each load, if the input's own findings tell."""

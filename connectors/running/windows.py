@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from connectors.columns import spelling
 from connectors.models import KeptBatch, WindowLog
 from connectors.pipes.base import Sending
 from connectors.pipes.routing import Keep
 from connectors.running.flows import SUPERSEDED, Flow
 from connectors.running.loads import Load, without
 from connectors.running.overtaking import changed_since
+from connectors.running.plans import Place
 from datasources.datasets.table import DatasetTable
 from datasources.loader.loader import Staged
 from edl.data.batches import Batch
 from edl.data.cells import from_json
+from edl.data.findings import Findings
 from edl.data.outcomes import Fate, Outcome
 from edl.data.shapes import Shape
-from edl.engine.superseding import PRESENCE
+from edl.engine.superseding import EVERYTHING, PRESENCE
 
 if TYPE_CHECKING:
     from connectors.running.processor import ConnectorProcessor
@@ -44,18 +47,47 @@ class Window:
         self.flow = Flow(self.plan, processor.shape, batch)
         self.superseded = superseded_in(batch)
         self.ready: dict[Load, _Ready] = {}
-        self.sent: list[pl.Series] = []
+        self.fates: dict[Fate, list[pl.Series]] = defaultdict(list)
         self._stage_loads()
-        for place in self.plan.of(Sending):
-            items = self.flow.accepted(self.flow.inputs[place])
-            if place.pipe.key and PRESENCE in self.superseded:
-                items = items.filter(~items.positions.is_in(self.superseded[PRESENCE].implode()))
-            with self.flow.working(place) as outcome:
-                if len(items):
-                    place.pipe.send(items, outcome, self.request, place.label)
-            self.flow.outputs[place] = self.flow.accepted(items)
-            self.sent.append(items.positions)
+        external = {load.place: load for load in processor.loads if load.is_external}
+        for place in self.plan.places:
+            if place in external:
+                self._write_external(external[place])
+            elif isinstance(place.pipe, Sending):
+                self._send(place)
         self._stage_loads()
+
+    def _send(self, place: Place) -> None:
+        items = self.flow.accepted(self.flow.inputs[place])
+        if place is self.processor.keyed and place.pipe.stored.get("merge"):
+            key = [spelling(items.fields, field) or field for field in place.pipe.key]
+            items = self._not_superseded(Shape(Findings(), {}, key, self.flow.shape.settings), items)
+        elif place.pipe.key:
+            items = items.filter(~items.positions.is_in(self._overtaken))
+        with self.flow.working(place) as outcome:
+            if len(items):
+                place.pipe.send(items, outcome, self.request, place.label)
+        self.flow.outputs[place] = self.flow.accepted(items)
+        self.fates[Fate.PROCESSED].append(items.positions)
+
+    @property
+    def _overtaken(self) -> list[int]:
+        """The items with whose key a newer one has come."""
+        return [at for mark in (PRESENCE, EVERYTHING) for at in self.superseded.get(mark, ())]
+
+    def _write_external(self, load: Load) -> None:
+        ready = self.ready[load]
+        with self.flow.working(load.place) as outcome:
+            self._note(load.write_external(ready.shape, self.flow.accepted(ready.batch), outcome), ready)
+        self.flow.outputs[load.place] = self.flow.accepted(ready.arrived)
+
+    def _note(self, marks: list[tuple[Fate, pl.Series]], ready: _Ready) -> None:
+        for fate, positions in _settled(marks, ready.batch.positions):
+            self.fates[fate].append(positions)
+
+    def _not_superseded(self, shape: Shape, batch: Batch) -> Batch:
+        marked = {field: batch.positions.is_in(at.implode()) for field, at in self.superseded.items()}
+        return without(shape, batch, {field: mask.arg_true() for field, mask in marked.items()})
 
     def _stage_loads(self) -> None:
         """Stage each load until none holds an item that was rejected after it."""
@@ -77,6 +109,8 @@ class Window:
             batch = arrived.filter(outcome.accepts(arrived.positions))
             if len(batch) and processor.may_be_overtaken(load):
                 batch = self._not_overtaken(load, shape, batch)
+            if load.place is processor.keyed and isinstance(load.table, DatasetTable):
+                load.table.scan_for(self.request, processor.line)
             staged = load.stage(shape, batch, outcome)
         # The loader has left out what it rejected itself.
         arrived = flow.outputs[load.place] = flow.accepted(arrived)
@@ -86,10 +120,7 @@ class Window:
         if children := self.processor.children.get(load):
             batch = batch.filter(~children.overtaken(children.parents(shape, batch), batch.positions))
         if load.place is self.processor.keyed:
-            marked = self.superseded.items()
-            batch = without(
-                shape, batch, {f: batch.positions.is_in(at.implode()).arg_true() for f, at in marked}
-            )
+            batch = self._not_superseded(shape, batch)
         if len(batch) and isinstance(load.table, DatasetTable):
             newer = changed_since(load.table, self.request.pk, shape.keys(batch), batch.positions)
             batch = without(shape, batch, newer)
@@ -97,19 +128,16 @@ class Window:
 
     def apply(self) -> Outcome:
         """Write, inside the window's transaction."""
-        flow, fates = self.flow, defaultdict(list)
+        flow, fates = self.flow, self.fates
         for load, ready in self.ready.items():
             with flow.working(load.place):
                 if ready.staged:
-                    marks = load.loader(ready.shape).apply(ready.staged).marks
-                    for fate, positions in _settled(marks, ready.batch.positions):
-                        fates[fate].append(positions)
+                    self._note(load.loader(ready.shape).apply(ready.staged).marks, ready)
                 if children := self.processor.children.get(load):
                     note = children.arrived(flow, ready.shape, ready.arrived)
                     self._keep(children.name, note)
                     childless = note.filter(~note.positions.is_in(ready.arrived.positions.implode()))
                     fates[Fate.UNCHANGED].append(childless.positions)
-        fates[Fate.PROCESSED] += self.sent
         kept = {place.pipe.options["name"]: flow.inputs[place] for place in self.plan.of(Keep)}
         ends = kept if self.plan.destinations else flow.lines
         for name in self.plan.kept_names:

@@ -12,6 +12,6 @@ import datasources.sources.fetching
 import datasources.sources.remote
 import datasources.sources.upload
 import datasources.storages
+import datasources.storages.outputs
 import datasources.targets.load_model
 import datasources.targets.load_table
-import datasources.storages.outputs

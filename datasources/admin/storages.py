@@ -47,7 +47,7 @@ class StorageAdmin(OptionsMixin, OwnedAdmin):
             if request.POST.get("fingerprint") != shown.fingerprint:
                 raise Refused("The server now shows another key than the one you confirmed. Test again.")
             # Another key may be another server, to which only a superuser may send the stored secrets.
-            _pin(storage, shown.fingerprint, trusted=not shown.changed or request.user.is_superuser)  # type: ignore[union-attr]
+            _pin(storage, shown.fingerprint, trusted=not shown.changed or request.user.is_superuser)
             self.log_change(request, storage, f"Confirmed the host key {shown.fingerprint}")
             return f"The host key is pinned. {_test(storage)}"
         return self.render(

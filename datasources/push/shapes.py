@@ -37,18 +37,23 @@ class Outline(NamedTuple):
 def outline(item: msgspec.Raw) -> Outline:
     """What would stop the reading of the whole buffer later is a fault of this item now."""
     try:
-        if len(item) > 2 * limits.DEPTH.default:
-            check_depth(bytes(item), "The item")
         value = from_json(item)
+        if type(value) is not dict:
+            return Outline(
+                fault=f"An item must be an object, but this is {_SHAPES.get(type(value), 'null')}."
+            )
+        types = tuple(map(type, value.values()))
+        if dict in types or list in types:
+            check_depth(bytes(item), "The item")
     except BadInput as error:
         return Outline(fault=str(error))
     except ArithmeticError:
         return Outline(fault="The item holds a number too large for any use. Write it as text.")
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        return Outline(fault=str(limits.DEPTH.error("The item")))
+    except ValueError as error:
         return Outline(fault=f"The item is not valid JSON in UTF-8: {error}.")
-    if type(value) is not dict:
-        return Outline(fault=f"An item must be an object, but this is {_SHAPES.get(type(value), 'null')}.")
-    return Outline(tuple(value), tuple(map(type, value.values())))
+    return Outline(tuple(value), types)
 
 
 def admit(outlines: list[Outline], shapes: dict[str, str]) -> list[Refusal]:

@@ -2,6 +2,7 @@ import html
 from pathlib import Path
 
 import pytest
+from django.conf import settings
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -115,3 +116,14 @@ def test_a_host_key_is_pinned_only_once_it_is_confirmed(db, new_remote):
     assert "has changed" in browser.post(f"{address}test/", follow=True).text
     browser.post(f"{address}host-key/", {"fingerprint": fingerprint})
     assert Storage.objects.get().options["host_key"] != fingerprint
+
+
+def test_a_file_chosen_in_the_browser_is_uploaded_and_imported(db, live_server, page):
+    source = make_source("upload")
+    session = signed_in(make_member()).cookies[settings.SESSION_COOKIE_NAME]
+    page.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
+    page.goto(f"{live_server.url}{SOURCES}{source.pk}/upload/")
+    page.set_input_files("[type=file]", {"name": "a.csv", "mimeType": "text/csv", "buffer": b"sku\nA\n"})
+    page.get_by_role("button", name="Upload", exact=True).click()
+    page.wait_for_url("**/change/")
+    assert "a.csv" in page.inner_text(".lb-table") and finish(loads(source)[0]).created == 1

@@ -4,13 +4,16 @@ WORKERS ?= 3
 UV := .tools/uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test wheel-test lint install
 
 demo: install
 	$(BIN)/loadbay demo $(ARGS)
 
 test: install
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
+
+wheel-test: $(UV)
+	UV=$(abspath $(UV)) PYTHON=$(PYTHON) .ci/wheel
 
 lint: export LOADBAY_HOME := .tools/lint-home
 lint: install

@@ -1,6 +1,5 @@
 """Shorthands for tests that load datasets and run processors in this process."""
 
-from contextlib import contextmanager
 
 from datasources.datasets.loading import process_of
 from datasources.datasets.records import pages
@@ -10,8 +9,8 @@ from datasources.models import Dataset
 from edl.engine.inline import work_on
 from edl.engine.submission import submit
 from edl.models import Configuration, Organization, Process
-from edl.registry import register
 from edl.states import Status
+from edl.testing import registered as registered
 
 
 def make_dataset(key="products", key_fields=("sku",), **fields):
@@ -52,12 +51,3 @@ def errors(request):
     return list(
         request.lines.filter(status=Status.ERROR).order_by("position").values_list("error", flat=True)
     )
-
-
-@contextmanager
-def registered(key, extension):
-    register(key)(extension)
-    try:
-        yield extension
-    finally:
-        extension.registry.remove(key)

@@ -56,6 +56,8 @@ class ApiKey(models.Model):
     start = models.CharField("starts with", max_length=12, editable=False)
     digest = models.CharField(max_length=64, unique=True, editable=False)
 
+    administrators_only = True
+
     class Meta:
         verbose_name = "API key"
 

@@ -1,0 +1,3 @@
+"""Loadbay imports this module of every installed app."""
+
+from pricedesk import archive, fixed_width, journal, prices, suppliers

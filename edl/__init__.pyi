@@ -21,5 +21,5 @@ from .outputs.types import OutputType as OutputType
 from .processor import Processor as Processor
 from .registry import register as register
 from .secrets import SecretField as SecretField
-from .secrets import SecretProvider as SecretProvider
+from .secrets.providers import SecretProvider as SecretProvider
 from .validations import Validation as Validation

@@ -66,17 +66,18 @@ def _parts() -> Iterator[tuple[str, Callable[[], Steps]]]:
         yield "inputs", partial(_inputs, location)
     yield "outputs", _outputs
     yield "Lines", partial(_lines, Line)
-    yield "results", partial(_lines, Result)
-    for model in _history_models():
+    for model in (Result, *_marked("goes_with_lines")):
+        yield "results", partial(_lines, model)
+    for model in _marked("is_history"):
         yield "history rows", partial(_history, model)
     yield "Requests", _requests
     for location in storage_locations:
         yield "orphaned inputs", partial(_orphans, location)
 
 
-def _history_models() -> list[type[Model]]:
-    """A model with a foreign key `request` joins the history by setting `is_history`."""
-    return [model for model in apps.get_models() if getattr(model, "is_history", False)]
+def _marked(flag: str) -> list[type[Model]]:
+    """A model with a foreign key `request` has itself purged by setting one of two flags."""
+    return [model for model in apps.get_models() if getattr(model, flag, False)]
 
 
 def _due(days: int) -> QuerySet[Request]:
@@ -177,7 +178,7 @@ def _requests() -> Steps:
             return 0
         return 1
 
-    remains = [_has(model) for model in (Line, Result, OutputContent, *_history_models())]
+    remains = [_has(model) for model in (Line, Result, OutputContent, *_marked("is_history"))]
     return _drain(_due(0).filter(*(~part for part in remains), input_reference=""), step)
 
 

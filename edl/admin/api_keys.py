@@ -23,6 +23,7 @@ _LIMITS = ("processes", "datasets", "sources")
 class ApiKeyForm(forms.ModelForm):
     scopes = forms.MultipleChoiceField(
         choices=Scope.choices,
+        help_text="What the key may do.",
         initial=[Scope.READ, Scope.SUBMIT],
         widget=UnfoldAdminCheckboxSelectMultipleWidget,
     )

@@ -149,7 +149,7 @@ def _outputs() -> Steps:
     return _drain(due, lambda request: _delete_some(OutputContent, request, LARGE_ROWS))
 
 
-def _lines(model: type[Model]) -> Steps:
+def _lines(model: Any) -> Steps:
     def step(request: Request) -> int:
         forgetting.note_items_gone(request)
         return _delete_some(model, request, LARGE_ROWS)
@@ -158,7 +158,7 @@ def _lines(model: type[Model]) -> Steps:
     return _drain(due.filter(_has(model), ~forgetting.still_needed()), step)
 
 
-def _history(model: type[Model]) -> Steps:
+def _history(model: Any) -> Steps:
     def step(request: Request) -> int:
         Request.objects.filter(pk=request.pk).update(history_purged_at=timezone.now())
         return _delete_some(model, request, SMALL_ROWS)

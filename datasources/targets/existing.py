@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from typing import Any
 
 import polars as pl
 
@@ -93,11 +94,12 @@ class ExistingTable(Table):
     def advance_sequences(self, records: Records) -> None:
         for name, given in records.values.items():
             if self.columns[name].serial and self.connection.vendor == "postgresql":
+                highest: Any = given.max()
                 with self.connection.cursor() as cursor:
                     cursor.execute(
                         "SELECT setval(s, %s) FROM pg_get_serial_sequence(%s, %s) s"
                         " WHERE %s > coalesce(pg_sequence_last_value(s::regclass), 0)",
-                        [given.max(), sql.table_name(self.name) % (), self.columns[name].name, given.max()],
+                        [highest, sql.table_name(self.name) % (), self.columns[name].name, highest],
                     )
 
     def unpack(self, selected: pl.DataFrame, fields: Iterable[str]) -> dict[str, pl.Series]:

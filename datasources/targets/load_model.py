@@ -175,7 +175,7 @@ class LoadModelOptions(TargetOptions):
 @register("load-model")
 class LoadModel(TargetProcessor):
     label = "Load a Django model"
-    Options = LoadModelOptions
+    Options = LoadModelOptions  # type: ignore[misc]
     setting = "LOADBAY_MODELS"
     table: ModelTable
 
@@ -191,7 +191,7 @@ class LoadModel(TargetProcessor):
             raise Refused(f'There is no model "{name}". Is its app in LOADBAY_APPS?') from None
         if is_own(model):
             raise Refused(f"{name} is one of Loadbay's own models, which are never loaded.")
-        options = model._meta.concrete_model._meta  # type: ignore[union-attr]
+        options = model._meta.concrete_model._meta
         if options.parents or options.is_composite_pk or router.db_for_write(model) != DEFAULT_DB_ALIAS:
             raise Refused(
                 f"{name} must be one table in Loadbay's database, with one primary key. Try load-table."

@@ -55,7 +55,7 @@ class LoadTableOptions(TargetOptions):
 @register("load-table")
 class LoadTable(TargetProcessor):
     label = "Load a table in another database"
-    Options = LoadTableOptions
+    Options = LoadTableOptions  # type: ignore[misc]
     setting = "LOADBAY_TABLES"
 
     @classmethod
@@ -70,7 +70,7 @@ class LoadTable(TargetProcessor):
             raise Refused(f'There is no database "{alias}". Set LOADBAY_DATABASE_URL_{alias.upper()}.')
         return OtherTable(alias, name, self.options["key_fields"], self.convention.time_zone)
 
-    def stage(self, batch: Batch) -> Outcome:
+    def stage(self, batch: Batch) -> Any:
         """The whole write, so that Loadbay's own transaction does not wait for another database."""
         staged = super().stage(batch)
         with violations_rejected(), transaction.atomic(self.table.alias):

@@ -20,7 +20,7 @@ __all__ = ["ApiError", "ApiView", "Call", "Scope"]
 
 class Call(request.Request):
     @cached_property
-    def data(self) -> Any:  # type: ignore[override]
+    def data(self) -> Any:
         """The JSON body, within the limits of a document. For data, use `submitting.submit_body`."""
         return document_of(self._request)
 
@@ -42,7 +42,7 @@ class ApiView(views.APIView):
     permission_classes = ()
     renderer_classes = (Renderer,)
     parser_classes = (parsers.JSONParser,)
-    content_negotiation_class = FirstChoice  # type: ignore[assignment]
+    content_negotiation_class = FirstChoice
 
     caller: Caller
 

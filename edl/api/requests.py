@@ -121,16 +121,16 @@ class _Voiding(RequestView):
     @extend_schema(request=None, responses=shapes.RequestSerializer)
     def post(self, call: Call, id: int) -> Response:
         self.parameters(shapes.NoQuery)
-        return Response(request_document(type(self).void(self.find(id))))
+        return Response(request_document(self.void(self.find(id))))
 
 
 class Discard(_Voiding):
     """Void a Request in Error. What it has applied stays."""
 
-    void = steering.discard_request
+    void = staticmethod(steering.discard_request)
 
 
 class Cancel(_Voiding):
     """Void a Request that is queued or running. What it has committed stays."""
 
-    void = steering.cancel_request
+    void = staticmethod(steering.cancel_request)

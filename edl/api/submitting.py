@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from edl.api.base import ApiError, ApiView
 from edl.api.bodies import header, parse_document, received
 from edl.data.formats import options_form
+from edl.data.types import data_types
 from edl.documents import request_document
 from edl.engine.inline import add_request
 from edl.errors import NotFound
@@ -29,11 +30,12 @@ def submit_body(view: ApiView, process: Process, organization: Organization, **m
         if not isinstance(context, dict):
             raise ApiError(400, 'The context must be a JSON object, such as {"shop": "berlin"}.')
         try:
-            accepted = options_form(format or process.format).base_fields
+            chosen = format or process.format
+            takes_charset = not chosen or "charset" in data_types[chosen].Options.base_fields
         except NotFound as error:
             raise ApiError(400, str(error)) from None
         stated = (call.content_params or {}).get("charset")
-        if stated and not form and "charset" in accepted and not process.format_options.get("charset"):
+        if stated and not form and takes_charset and not process.format_options.get("charset"):
             given.setdefault("charset", stated)
         options = {
             "format": format,

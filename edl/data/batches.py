@@ -157,10 +157,11 @@ class Batch:
     def only(self, fields: Container[str]) -> Self:
         """Drop every other field."""
         kept = [field for field in self.fields if field in fields]
-        text, kinds = ({field: part(field) for field in kept} for part in (self.text, self.kinds))
+        text = {field: self.text(field) for field in kept}
+        kinds = {field: self.kinds(field) for field in kept}
         return self.of_columns(
             text, self.positions, kinds=kinds, deletes=self.deletes, problems=self.problems
-        )  # type: ignore[arg-type]
+        )
 
     def without(self, masks: Mapping[str, pl.Series]) -> Self:
         """Take each named field from the items that its mask marks."""

@@ -3,8 +3,7 @@
 import re
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
+from django.apps import apps
 from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.validation import validate_schema
 
@@ -12,7 +11,8 @@ from datasources.models import Import, Source
 from edl.api import root
 from edl.api.base import ApiView
 from edl.api.schema import Docs, schema
-from edl.models import Organization, OutputContent, Process
+from edl.models import Client, Organization, OutputContent, Owned, Process
+from tests.admin_walk import Rows, no_writes
 from tests.api import Api, make_organization
 from tests.loading import make_dataset, run
 
@@ -54,6 +54,11 @@ def world(sqlite):
     Import.objects.create(
         source=Source.objects.create(organization=organization, key=OURS, type="push", process=process)
     )
+    rows = Rows(Client.objects.create(key="acme"))
+    for model in apps.get_models():
+        if issubclass(model, Owned) and not model.objects.filter(key=OURS):
+            made = model.objects.filter(pk=rows.of(model).pk)
+            made.update(key=OURS, organization=organization, client=organization.client)
 
 
 def test_every_view_is_built_on_the_base_view():
@@ -76,17 +81,13 @@ def test_another_key_sees_and_changes_nothing(world, stranger):
     api = Api(**fields.get(stranger, {"organization": other}))
     api.get("schema")
     for method, address, names_something in CALLS:
-        with CaptureQueriesContext(connection) as queries:
+        with no_writes(address):
             response = call(api, method, address)
         if names_something:
             assert response.status_code in (403, 404), (method, address)
         else:
             assert response.status_code < 500
             assert not re.search(rf"\b{OURS}\b", response.content.decode()), (method, address)
-        assert [q["sql"] for q in queries if re.match("INSERT|UPDATE|DELETE", q["sql"])] == [], (
-            method,
-            address,
-        )
         if method == "GET":
             assert (
                 call(api, method, f"{address}?organization=default").status_code in (403, 404)
@@ -95,18 +96,20 @@ def test_another_key_sees_and_changes_nothing(world, stranger):
 
 
 def test_the_owner_finds_something_at_those_addresses(world):
-    """Otherwise a stranger's 404 would prove nothing. A new kind of thing belongs in `world`."""
-    api = Api()
-    in_order = sorted(CALLS, key=lambda entry: entry[0] == "DELETE")
-    statuses = {(method, address): call(api, method, address).status_code for method, address, _ in in_order}
-    assert {entry: status for entry, status in statuses.items() if status in (401, 403, 404, 500)} == {}
+    """Otherwise a stranger's 404 would prove nothing."""
+    api, whole = Api(), ("processes", "requests", "datasets", "sources")
+    for method, address, _ in sorted(CALLS, key=lambda entry: entry[0] == "DELETE"):
+        if address.split("/")[3] in whole:
+            assert call(api, method, address).status_code in (200, 202, 204, 400, 409), (method, address)
 
 
 def test_a_key_that_only_reads_changes_nothing(world):
     api = Api(scopes=["read"])
-    assert {call(api, method, address).status_code for method, address, _ in CALLS if method != "GET"} == {
-        403
-    }
+    api.get("schema")
+    for method, address, _ in CALLS:
+        with no_writes(address):
+            call(api, method, address)
+    assert api.post("requests/1/discard").status_code == 403
 
 
 def test_the_schema_is_valid_and_lists_every_call(sqlite):

@@ -59,7 +59,8 @@ def options_form(format: str = "") -> type[OptionsForm]:
 
 def check_options(format: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """Validate reading options as a user wrote them, and return them as they are stored."""
-    return options_form(format).check(options)
+    # The form of all formats is slow to make, and requires nothing.
+    return options_form(format).check(options) if format or options else {}
 
 
 def _family(source: Input, content: Content) -> type[DataType]:

@@ -10,6 +10,8 @@ class ConnectorsConfig(AppConfig):
     verbose_name = "Connectors"
 
     def ready(self) -> None:
+        import connectors.outbound.receivers  # noqa: F401
+
         swept.connect(_settle_parking)
         request_ended.connect(_release_revision)
 

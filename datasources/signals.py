@@ -1,7 +1,8 @@
 from django.dispatch import Signal
 
 #: Sent inside the transaction that creates, updates or deletes records, with `dataset`, `request` (an id),
-#: `keys` (a Series of their keys as text) and `deleted` (a bool).
+#: `keys` (a Series of their keys as text), `deleted` (a bool) and `before` (by field, a Series of their
+#: earlier values: of every field for a deletion, and at least of the changed ones for an update).
 records_changed = Signal()
 #: Sent with `source` and `request`, inside the transaction that queues a Request with a source's new data.
 source_ready = Signal()

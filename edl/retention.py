@@ -70,6 +70,10 @@ def _parts() -> Iterator[tuple[str, Callable[[], Steps]]]:
         yield "results", partial(_lines, model)
     for model in _marked("is_history"):
         yield "history rows", partial(_history, model)
+    for model in apps.get_models():
+        # A model that knows best which of its rows are old brings its own steps.
+        if steps := getattr(model, "purge_steps", None):
+            yield "history rows", steps
     yield "Requests", _requests
     for location in storage_locations:
         yield "orphaned inputs", partial(_orphans, location)

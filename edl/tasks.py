@@ -20,7 +20,7 @@ def work(kind: Kind, pk: int) -> None:
         if request := perform(kind, pk):
             wake_request(request)
     except Error as error:
-        _note_outage(error)
+        note_outage(error)
 
 
 @shared_task(name="edl.sweep")
@@ -28,7 +28,7 @@ def run_sweep() -> None:
     try:
         sweep()
     except Error as error:
-        _note_outage(error)
+        note_outage(error)
 
 
 @shared_task(name="edl.purge")
@@ -42,6 +42,6 @@ def run_purge() -> None:
         Broker.send("edl.purge", queue=BATCH_QUEUE)
 
 
-def _note_outage(error: Error) -> None:
+def note_outage(error: Error) -> None:
     logger.warning("The database failed, and a later sweep takes the work up again: %s", explain(error))
     drop_broken_connections()

@@ -215,6 +215,18 @@ LOADBAY_KEEP_REQUEST_DAYS = env.int("LOADBAY_KEEP_REQUEST_DAYS", 0)
 
 LOADBAY_REDELIVERY_HOURS = env.float("LOADBAY_REDELIVERY_HOURS", 24)
 
+# Streams
+
+LOADBAY_STREAM_MODELS = env.list("LOADBAY_STREAM_MODELS", default=[])
+LOADBAY_STREAM_DEFAULTS = {
+    "max_retries": max(env.int("LOADBAY_STREAM_MAX_RETRIES", 5), 0),
+    "grouping_timeout_ms": max(env.int("LOADBAY_STREAM_GROUPING_TIMEOUT_MS", 5000), 0),
+    "group_size_max": max(env.int("LOADBAY_STREAM_GROUP_SIZE_MAX", 50), 1),
+    "batch": env.bool("LOADBAY_STREAM_BATCH", False),
+    "batch_limit": min(max(env.int("LOADBAY_STREAM_BATCH_LIMIT", 200), 1), 10_000),
+    "batch_release_timeout_ms": max(env.int("LOADBAY_STREAM_BATCH_RELEASE_TIMEOUT_MS", 1000), 0),
+}
+
 # Logging
 
 LOADBAY_LOG_LEVEL_SECONDS = env.float("LOADBAY_LOG_LEVEL_SECONDS", 2)

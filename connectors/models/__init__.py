@@ -1,4 +1,20 @@
+from connectors.models.changes import Capture, Delivery, InFlight, Waiting
 from connectors.models.connectors import Connector, Revision, SavedPipe, SavedPipeVersion
 from connectors.models.runs import KeptBatch, WindowLog
+from connectors.models.streams import Stream, StreamChild, StreamState
 
-__all__ = ["Connector", "KeptBatch", "Revision", "SavedPipe", "SavedPipeVersion", "WindowLog"]
+__all__ = [
+    "Capture",
+    "Connector",
+    "Delivery",
+    "InFlight",
+    "KeptBatch",
+    "Revision",
+    "SavedPipe",
+    "SavedPipeVersion",
+    "Stream",
+    "StreamChild",
+    "StreamState",
+    "Waiting",
+    "WindowLog",
+]

@@ -80,7 +80,7 @@ class DatasetTable(Table):
         if not changed.keys().isdisjoint(self.overflow):
             columns = {field: stored.values[field] for field in self.overflow} | columns
         self.write(self._stamped(columns, records))
-        self._announce(records)
+        self._announce(records, stored)
 
     def unchanged(self, records: Records, stored: Stored) -> None:
         # Feeds that each bring some of the fields would otherwise rewrite every row in turn.
@@ -97,7 +97,7 @@ class DatasetTable(Table):
         held = {field: column.is_not_null() for field, column in stored.values.items()}
         self._remember(records, stored, held, deleted=True)
         super().delete(records, stored)
-        self._announce(records, deleted=True)
+        self._announce(records, stored, deleted=True)
 
     def pack(self, columns: Mapping[str, pl.Series]) -> pl.DataFrame:
         frame = super().pack(
@@ -150,8 +150,13 @@ class DatasetTable(Table):
             }
             sql.insert(self.connection, Change._meta.db_table, pl.DataFrame(changes))
 
-    def _announce(self, records: Records, *, deleted: bool = False) -> None:
+    def _announce(self, records: Records, stored: Stored | None = None, *, deleted: bool = False) -> None:
         if len(records):
             records_changed.send(
-                sender=Dataset, dataset=self.dataset, request=self.request, keys=records.keys, deleted=deleted
+                sender=Dataset,
+                dataset=self.dataset,
+                request=self.request,
+                keys=records.keys,
+                deleted=deleted,
+                before=stored.values if stored else {},
             )

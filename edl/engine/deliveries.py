@@ -63,9 +63,13 @@ def deliver(lease: Lease, content: OutputContent) -> None:
         lease.release(
             status=Move.SUCCEED.destination,
             executed_at=Now(),
-            reply=scrub(reply or "")[:_KEPT_OF_REPLY].replace("\0", "␀"),
+            reply=kept_of(reply or ""),
             **({} if output_type.stores_content else {"content": ""}),
         )
+
+
+def kept_of(reply: str) -> str:
+    return scrub(reply)[:_KEPT_OF_REPLY].replace("\0", "␀")
 
 
 def _results(processor: Processor, content: OutputContent) -> list[Any]:

@@ -15,7 +15,7 @@ from edl.errors import Unavailable
 from edl.http.addresses import origin_of, shown
 from edl.http.auth import Auth
 from edl.http.client import HttpClient
-from edl.http.replies import CallFailed, CallRefused, CredentialsRefused, Reply
+from edl.http.replies import Busy, CallFailed, CallRefused, CredentialsRefused, Reply
 from edl.http.transport import body_of, exchange
 from edl.secrets import scrub
 
@@ -56,7 +56,7 @@ class Call:
             except (httpx.InvalidURL, httpx.LocalProtocolError, httpx.DecodingError, UnicodeError) as error:
                 raise CallFailed(f"The call to {shown(self.url)} failed: {error}") from None
             except httpx.TransportError as error:
-                failure = self._unreachable(error)
+                failure: Unavailable = self._unreachable(error)
             else:
                 if reply.status < 300 or reply.status == 304:
                     return reply
@@ -66,7 +66,7 @@ class Call:
                     raise CredentialsRefused(reply)
                 if reply.status < 500 and reply.status not in (408, 425, 429):
                     raise CallRefused(reply)
-                failure = Unavailable(reply.describe(), retry_after=reply.retry_after)
+                failure = Busy(reply)
             wait = failure.retry_after or min(
                 FIRST_WAIT * 2**attempt * random.uniform(0.25, 0.5), LONGEST_WAIT
             )

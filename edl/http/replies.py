@@ -8,7 +8,7 @@ from email.message import Message
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from edl.errors import LoadbayError
+from edl.errors import LoadbayError, Unavailable
 from edl.secrets import scrub
 
 LONGEST_RETRY_AFTER = 24 * 3600
@@ -55,6 +55,14 @@ class Reply:
     def describe(self) -> str:
         excerpt = " ".join(scrub(self.text).replace("\0", " ")[:2000].split())[:300]
         return f"{self.url} answered {self.status}" + (f": {excerpt}" if excerpt else ".")
+
+
+class Busy(Unavailable):
+    """The server answered with a status that may pass: 5xx, 408, 425 or 429."""
+
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(reply.describe(), retry_after=reply.retry_after)
+        self.reply = reply
 
 
 class CallFailed(LoadbayError):

@@ -49,3 +49,18 @@ class Offer(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["product", "quantity"], name="offer_unique")]
+
+
+class Order(models.Model):
+    """For streams."""
+
+    number = models.CharField(max_length=20)
+    total = models.DecimalField(max_digits=10, decimal_places=2, default=0)
+    paid = models.BooleanField(default=False)
+    placed_at = models.DateTimeField(null=True)
+    extra = models.JSONField(null=True)
+
+
+class OrderLine(models.Model):
+    order = models.ForeignKey(Order, models.CASCADE, related_name="lines")
+    sku = models.CharField(max_length=20)

@@ -1,0 +1,129 @@
+"""The backlog: captured changes are grouped by item, and wait there until they are due."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+import polars as pl
+from django.db import connection
+from django.db.models import QuerySet
+
+from connectors.models import Capture, Stream, StreamState, Waiting
+from connectors.models.streams import MOST_ITEMS
+from connectors.outbound.records import Subject
+from edl import sql
+
+SCHEMA = {"key": pl.String, "before": pl.String} | dict.fromkeys(
+    ("changes", "since", "due", "attempts", "forced"), pl.Int64
+)
+_SQL_TYPES = {name: "text" if type == pl.String else "bigint" for name, type in SCHEMA.items()}
+_TABLE = Waiting._meta.db_table
+
+
+def captures_of(state: StreamState) -> QuerySet[Capture]:
+    """The captured changes that the stream may send."""
+    rows = Capture.objects.filter(stream=state.stream_id)
+    return rows if state.stream.continuous else rows.filter(at__lte=state.send_through)
+
+
+def due_of(state: StreamState, now: int) -> QuerySet[Waiting]:
+    rows = Waiting.objects.filter(stream=state.stream_id, due__lte=now)
+    return rows if state.stream.continuous else rows.filter(since__lte=state.send_through)
+
+
+def is_copying(state: StreamState) -> bool:
+    since = state.copy_since
+    return since is not None and (state.stream.continuous or since <= state.send_through)
+
+
+def gather(state: StreamState, subject: Subject, now: int) -> bool:
+    """Move some captured changes into the backlog, and say whether there were any."""
+    stream, chosen, total = state.stream, [], 0
+    for pk, size in captures_of(state).order_by("pk").values_list("pk", "size")[:MOST_ITEMS]:
+        chosen.append(pk)
+        if (total := total + size) >= MOST_ITEMS:
+            break
+    if not chosen:
+        return False
+    rows = Capture.objects.filter(pk__in=chosen)
+    changes = _changes(rows.order_by("pk").values_list("at", "keys", "before"))
+    rows.delete()
+    grouped = changes.with_columns(key=subject.spelt(changes["key"])).group_by("key")
+    groups = grouped.agg(pl.col("since").min(), pl.col("before").drop_nulls().last(), changes=pl.len())
+    full = pl.col("changes") >= stream.setting("group_size_max")
+    waited = pl.col("since") + stream.setting("grouping_timeout_ms")
+    due = pl.when(full | (pl.col("since") <= state.send_through)).then(pl.min_horizontal(waited, now))
+    add(stream, groups.with_columns(due=due.otherwise(waited), attempts=0, forced=0), now)
+    return True
+
+
+def copy_on(state: StreamState, subject: Subject, now: int) -> bool:
+    """Queue the next page of Send everything, and say whether there was one."""
+    if not is_copying(state):
+        return False
+    keys = subject.keys_after(state.copy_after, MOST_ITEMS)
+    page = pl.DataFrame({"key": pl.Series(keys, dtype=pl.String)})
+    same = {"changes": 1, "since": state.copy_since, "due": now, "attempts": 0, "forced": 1, "before": None}
+    add(state.stream, page.with_columns(**same), now)
+    if len(keys) == MOST_ITEMS:
+        state.copy_after = keys[-1]
+    else:
+        state.copy_since = state.copy_after = None
+    state.save(update_fields=["copy_since", "copy_after"])
+    return True
+
+
+def add(stream: Stream, items: pl.DataFrame, now: int) -> None:
+    """Add items, each joined with what already waits under its key. A new change renews its retries."""
+    if items.is_empty():
+        return
+    given = sql.Rows(connection, items.select(list(SCHEMA)).cast(SCHEMA).sort("key"), _SQL_TYPES)  # type: ignore[arg-type]
+    least, greatest = ("min", "max") if connection.vendor == "sqlite" else ("least", "greatest")
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""INSERT INTO {_TABLE} AS t (stream_id, {", ".join(map(sql.quote, SCHEMA))})
+            SELECT {stream.pk:d}, {", ".join(given[name] for name in SCHEMA)} FROM {given.source} WHERE TRUE
+            ON CONFLICT (stream_id, "key") DO UPDATE SET
+                changes = t.changes + excluded.changes,
+                since = {least}(t.since, excluded.since),
+                due = {least}(
+                    t.due, CASE WHEN t.changes + excluded.changes >= %s THEN %s ELSE excluded.due END
+                ),
+                attempts = {least}(t.attempts, excluded.attempts),
+                forced = {greatest}(t.forced, excluded.forced),
+                "before" = coalesce(excluded."before", t."before")""",
+            [*given.parameters, stream.setting("group_size_max"), now],
+        )
+
+
+def take(state: StreamState, now: int, most: int) -> list[dict[str, Any]]:
+    """Remove the items that have been due longest, and return them."""
+    row = "rowid" if connection.vendor == "sqlite" else "ctid"
+    allowed = "" if state.stream.continuous else f"AND since <= {state.send_through:d}"
+    first = f"SELECT {row} FROM {_TABLE} WHERE stream_id = %s AND due <= %s {allowed} ORDER BY due LIMIT %s"
+    among = f"IN ({first})" if connection.vendor == "sqlite" else f"= ANY(ARRAY({first}))"
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f'DELETE FROM {_TABLE} WHERE {row} {among} RETURNING "key", since, attempts, forced, "before"',
+            [state.stream_id, now, most],
+        )
+        return [
+            {"key": key, "since": since, "attempts": attempts, "forced": forced, "before": before}
+            for key, since, attempts, forced, before in sorted(cursor.fetchall())
+        ]
+
+
+def _changes(captures: Iterable[tuple[int, str, str | None]]) -> pl.DataFrame:
+    keys: list[str] = []
+    times: list[int] = []
+    remains: list[str | None] = []
+    for at, listed, before in captures:
+        keys += (some := msgspec.json.decode(listed))
+        times += [at] * len(some)
+        if before:
+            remains += [bytes(row).decode() for row in msgspec.json.decode(before, type=list[msgspec.Raw])]
+        else:
+            remains += [None] * len(some)
+    return pl.DataFrame(
+        [keys, times, remains], {name: SCHEMA[name] for name in ("key", "since", "before")}, orient="col"
+    )

@@ -1,0 +1,1 @@
+"""The places that a stream can keep in step."""

@@ -1,0 +1,92 @@
+"""Turning what is due into a Request. A stream has one at a time, so an item has one call in flight."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+
+from connectors.models import Capture, StreamState, Waiting
+from connectors.models.streams import MOST_ITEMS
+from connectors.outbound import backlog, clock
+from connectors.outbound.destinations.types import Limits, limits_of
+from connectors.outbound.records import Subject, subject_of
+from edl.data.cells import to_json
+from edl.engine.submission import submit
+from edl.engine.wakeups import SHORT_QUEUE, Broker
+from edl.errors import Refused
+from edl.models import Request
+
+#: A Request records its calls when it ends, so it holds only as many as take some seconds.
+_CALLS, _SECONDS = 200, 10
+_CELLS = 200_000
+#: Rounds of gathering in one transaction.
+_ROUNDS = 4
+
+
+def dispatch(stream: int, *, wake: bool = True) -> Request | None:
+    """Add a Request for the stream's due items, unless it is paused or has one. Any process may call this."""
+    with transaction.atomic():
+        states = StreamState.objects.select_for_update(no_key=True, of=["self"]).select_related("stream")
+        state = states.filter(stream=stream, paused=False).first()
+        if state is None or state.stream.open_requests().exists():
+            return None
+        try:
+            subject, limits = subject_of(state.stream), limits_of(state.stream)
+        except Refused:
+            return None  # The changes stay, and the stream's page says why.
+        now, most = clock.now(), _request_size(subject, limits)
+        for round in range(_ROUNDS + 1):
+            due = backlog.due_of(state, now)[:most].count()
+            if due == most or round == _ROUNDS:
+                break
+            if not (backlog.gather(state, subject, now) | backlog.copy_on(state, subject, now)):
+                break
+        if round == _ROUNDS and wake:
+            wake_stream(stream)
+        if not (count := _released(state, now, due, limits.items)):
+            return None
+        items = backlog.take(state, now, count)
+        return submit(
+            state.stream.process,
+            to_json(items),
+            organization=state.stream.organization,
+            name=state.stream.key,
+            context={"stream": state.stream.key},
+            origin=state.stream.origin,
+            pinned={"stream": stream, "since": min(item["since"] for item in items)},
+            wake=wake,
+        )
+
+
+def wake_stream(stream: int) -> None:
+    transaction.on_commit(lambda: Broker.send("connectors.dispatch", stream, queue=SHORT_QUEUE), robust=True)
+
+
+def wake_streams() -> None:
+    """Wake each stream that has something to gather or to send."""
+    running = StreamState.objects.filter(paused=False)
+    if not running.exists():
+        return
+    captured = Capture.objects.filter(stream=OuterRef("stream"))
+    due = Waiting.objects.filter(stream=OuterRef("stream"), due__lte=clock.now())
+    through = OuterRef("send_through")
+    asked = Q(Exists(captured.filter(at__lte=through))) | Q(Exists(due.filter(since__lte=through)))
+    anything = Q(Exists(captured)) | Q(Exists(due))
+    busy = Q(anything, stream__continuous=True) | Q(asked, stream__continuous=False)
+    for stream in running.filter(busy | Q(copy_since__isnull=False)).values_list("stream", flat=True):
+        wake_stream(stream)
+
+
+def _request_size(subject: Subject, limits: Limits) -> int:
+    calls = min(_CALLS, int(limits.rate * _SECONDS)) if limits.rate else _CALLS
+    fitting = min(MOST_ITEMS, _CELLS // max(len(subject.types), 1)) // limits.items
+    return max(min(calls, fitting), 1) * limits.items
+
+
+def _released(state: StreamState, now: int, due: int, batch: int) -> int:
+    """How many of the due items go now: the full batches, and the rest once it has waited long enough."""
+    full = due - due % batch
+    if full == due:
+        return due
+    rest = backlog.due_of(state, now).order_by("due").values_list("due", "since", "changes")[full:due]
+    overdue = now - state.stream.setting("batch_release_timeout_ms")
+    hurried = any(at <= overdue or since <= state.send_through or not changes for at, since, changes in rest)
+    return due if hurried else full

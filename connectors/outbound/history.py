@@ -1,0 +1,116 @@
+"""The log of deliveries: what each item's destination holds, and how it came to."""
+
+import io
+from collections import namedtuple
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import Any
+
+import polars as pl
+from django.conf import settings
+from django.db import connection
+from django.db.models import Exists, OuterRef, QuerySet
+
+from connectors.models import Delivery, InFlight, Stream
+from connectors.outbound import clock
+from connectors.outbound.messages import Answer, Message
+from datasources.models import Dataset
+from edl import sql
+from edl.models import Line, OutputContent
+
+_TABLE = Delivery._meta.db_table
+#: The columns that a Message has under the same names.
+_SCHEMA = (
+    dict.fromkeys(("key", "answer", "reply", "info", "ticket"), pl.String)
+    | dict.fromkeys(("number", "digest", "version", "changed", "doubt_until"), pl.Int64)
+    | {"deleted": pl.Boolean}
+)
+_Last = namedtuple("_Last", [*_SCHEMA, "line"])  # type: ignore[misc]
+_KEY = {"stream_id": "bigint", "key": "text", "number": "integer"}
+_PURGED_AT_ONCE = 5000
+
+
+def deliveries_of(subject: Dataset | Stream, key: str, limit: int = 200) -> list[Delivery]:
+    """A record's deliveries, the newest first: by one stream, or by all that watch its dataset.
+
+    Each one's `call` is its Output Content, with the whole `reply`, or None where there is none.
+    """
+    streams = [subject] if isinstance(subject, Stream) else list(subject.streams.all())
+    rows: QuerySet[Any] = Delivery.objects.filter(stream__in=streams, key=key).select_related("stream")
+    found = list(rows.order_by("-at", "-number")[:limit])
+    calls = OutputContent.objects.defer("content").in_bulk({row.output_id for row in found} - {None})
+    for row in found:
+        row.call = calls.get(row.output_id)
+    return found
+
+
+def latest(stream: Stream, keys: pl.Series) -> dict[str, Any]:
+    given = sql.Rows(connection, keys.to_frame("key"), {"key": "text"})
+    own = (
+        f"FROM {_TABLE} t WHERE t.stream_id = {stream.pk:d} AND {given.match(['key'])} ORDER BY t.number DESC"
+    )
+    if connection.vendor == "sqlite":
+        rows = f"CROSS JOIN {_TABLE} d WHERE d.rowid = (SELECT t.rowid {own} LIMIT 1)"
+    else:
+        rows = f"CROSS JOIN LATERAL (SELECT * {own} LIMIT 1) d"
+    columns = ", ".join(f"d.{sql.quote(name)}" for name in _Last._fields)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {columns} FROM {given.source} {rows}", given.parameters)
+        return {row[0]: _Last._make(row) for row in cursor.fetchall()}
+
+
+def announce(stream: Stream, line: Line, messages: Sequence[Message]) -> None:
+    """Note what is about to be sent, in case this worker does not live to say how it went."""
+    _rows(stream, line, messages).write_ipc(stored := io.BytesIO(), compression="zstd")
+    InFlight.objects.create(stream=stream, deliveries=stored.getvalue())
+
+
+def recover(stream: Stream, doubt_until: int) -> None:
+    """Record as unconfirmed whatever an interrupted worker had announced."""
+    for announced in InFlight.objects.filter(stream=stream):
+        said = "The sending was interrupted. This may or may not have arrived."
+        rows = pl.read_ipc(bytes(announced.deliveries))
+        _store(
+            rows.with_columns(answer=pl.lit(Answer.NONE.value), reply=pl.lit(said), doubt_until=doubt_until)
+        )
+        announced.delete()
+
+
+def record(stream: Stream, line: Line, messages: Sequence[Message]) -> None:
+    InFlight.objects.filter(stream=stream).delete()
+    _store(_rows(stream, line, messages))
+
+
+def purge_steps() -> Iterator[int]:
+    """Purge old deliveries, but never an item's last, which says what the destination holds."""
+    limits = (settings.LOADBAY_KEEP_HISTORY_DAYS, settings.LOADBAY_KEEP_REQUEST_DAYS)
+    if not (days := min((limit for limit in limits if limit > 0), default=0)):
+        return
+    later = Delivery.objects.filter(
+        stream=OuterRef("stream"), key=OuterRef("key"), number__gt=OuterRef("number")
+    )
+    old = Delivery.objects.filter(Exists(later), at__lt=clock.now() - days * 86_400_000)
+    for stream in list(Stream.objects.values_list("pk", flat=True)):
+        rows, start = old.filter(stream=stream).order_by("key").values_list(*_KEY), ""
+        while some := list(rows.filter(key__gte=start)[:_PURGED_AT_ONCE]):
+            sql.delete(connection, _TABLE, pl.DataFrame(some, list(_KEY), orient="row"), _KEY)
+            start = some[-1][1]
+            yield len(some)
+
+
+def _rows(stream: Stream, line: Line, messages: Sequence[Message]) -> pl.DataFrame:
+    columns = [
+        pl.Series(name, list(map(attrgetter(name), messages)), dtype=type)
+        for name, type in (_SCHEMA | {"output": pl.Int64, "replaces": pl.Boolean}).items()
+    ]
+    same = {"stream_id": stream.pk, "request_id": line.request_id, "line": line.pk, "at": clock.now()}
+    return pl.DataFrame(columns).rename({"output": "output_id"}).with_columns(**same)
+
+
+def _store(rows: pl.DataFrame) -> None:
+    """A row replaces the unconfirmed one that has its number."""
+    if rows.is_empty():
+        return
+    unconfirmed = rows.filter("replaces")
+    sql.delete(connection, _TABLE, unconfirmed.select(list(_KEY)), _KEY)
+    sql.insert(connection, _TABLE, rows.drop("replaces"))

@@ -1,0 +1,229 @@
+"""The processor behind a stream's Requests. Their items are keys, and the records are read when they go."""
+
+import hashlib
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+from django.conf import settings
+from django.utils import timezone
+
+from connectors.models import InFlight, Stream, StreamState, Waiting
+from connectors.models.streams import PROCESSOR
+from connectors.outbound import backlog, clock, history
+from connectors.outbound.calls import Chunk, Exchange, Sender
+from connectors.outbound.destinations.types import Call, Destination, destination_of, limits_of
+from connectors.outbound.messages import Answer, Message, Plan, plan
+from connectors.outbound.shaping import Shaper
+from connectors.outbound.status import PAUSED, error_lines
+from datasources.datasets.records import snapshot
+from edl.data.batches import Batch
+from edl.data.outcomes import Fate, Outcome
+from edl.engine.deliveries import kept_of
+from edl.engine.failures import explain
+from edl.engine.leases import Lease, LeaseLost
+from edl.engine.steering import process_lines
+from edl.engine.summaries import summary
+from edl.errors import LoadbayError, NotFound, Refused, Unavailable
+from edl.http import CallRefused
+from edl.models import Line, OutputContent
+from edl.processor import Processor
+from edl.registry import register
+from edl.states import Status
+
+_LONGEST_WAIT_MS = 300_000
+#: After this many pauses for unclear answers, even items that were never tried alone let others go first.
+_PAUSES_BEFORE_YIELDING = 5
+
+
+@register(PROCESSOR)
+class SendChanges(Processor):
+    label = "Send a stream's changes"
+    selectable = False
+    key = ("key",)
+    line: Line
+
+    @property
+    def target(self) -> str:
+        if "stream" not in self.request.pinned:
+            raise Refused("This Process only serves its stream. Change the records, or send everything.")
+        return f"stream:{self.request.pinned['stream']}"
+
+    @cached_property
+    def stream(self) -> Stream:
+        if found := Stream.objects.filter(pk=self.request.pinned["stream"]).first():
+            return found
+        raise NotFound("The stream has been deleted.")
+
+    @cached_property
+    def destination(self) -> Destination:
+        return destination_of(self.stream)
+
+    @property
+    def lease(self) -> Lease:
+        return Lease(Line, self.line.pk, self.line.attempt)
+
+    def stage(self, batch: Batch) -> Plan:
+        stream = self.stream
+        try:
+            if hindrance := self._hindrance():
+                raise hindrance
+            if InFlight.objects.filter(stream=stream).exists():
+                with self.lease.transaction():
+                    self.lease.update()
+                    history.recover(stream, self._doubt_until())
+            # A root and its children are read as of one moment.
+            with snapshot():
+                last = history.latest(stream, batch.text("key"))
+                shaper = Shaper(stream, self.destination.deletes)
+                planned = plan(shaper, batch, last, self.line.pk, clock.now())
+            if planned.calls:
+                self._send(planned.calls)
+        except Unavailable:
+            raise
+        except LoadbayError as error:
+            # A fault in the set-up is no item's fault. The stream waits until it is mended.
+            raise Unavailable(str(error)) from None
+        return planned
+
+    def process_batch(self, planned: Plan) -> Outcome:
+        outcome, now, again = Outcome(), clock.now(), []
+        sent: dict[Fate, list[int]] = {Fate.PROCESSED: [], Fate.DELETED: []}
+        for message in (*planned.calls, *planned.answered, *planned.held):
+            if message.answer == Answer.DELIVERED and not message.outdated:
+                sent[Fate.DELETED if message.deleted else Fate.PROCESSED].append(message.position)
+            elif waiting := self._next_try(message, now):
+                again.append((message, *waiting))
+            else:
+                outcome.reject(message.position, message.reply or "", field="key", value=message.key)
+        for position, cause in planned.faulty.items():
+            outcome.reject(position, cause)
+        for fate, positions in sent.items():
+            outcome.mark(fate, positions)
+        outcome.mark(Fate.UNCHANGED, planned.unchanged)
+        # These count as skipped, and yet make an older Error line of the same record obsolete.
+        outcome.mark(Fate.MERGED, planned.filtered)
+        if again:
+            outcome.mark(Fate.SKIPPED, [message.position for message, *_ in again])
+            outcome.results.append(len(again))
+            rows = [
+                (m.key, planned.before.get(m.key), changes, m.since, due, attempts, m.forced)
+                for m, changes, due, attempts in again
+            ]
+            backlog.add(self.stream, pl.DataFrame(rows, backlog.SCHEMA, orient="row"), now)
+        return outcome
+
+    def finish(self) -> None:
+        """Close the Error lines that newer states have made obsolete. Their retry finds nothing to send."""
+        with suppress(Refused):
+            obsolete = error_lines(self.stream).filter(superseded__isnull=False, request__status=Status.ERROR)
+            process_lines(obsolete)
+
+    def respond(self, results: Iterator[Any]) -> str | None:
+        if not (again := sum(results)):
+            return None
+        return f"{summary(self.request)} Back in the backlog, for a later Request: {again:,}."
+
+    def _next_try(self, message: Message, now: int) -> tuple[int, int, int] | None:
+        """The changes, due time and attempts with which it waits again. None once it has no retry left."""
+        first = int(settings.LOADBAY_FIRST_PAUSE_SECONDS * 1000)
+        if message.answer == Answer.ACCEPTED:
+            waited = (now - message.changed) // 4
+            return int(message.outdated), now + min(max(waited, first), _LONGEST_WAIT_MS), message.attempts
+        if message.outdated:
+            return 1, now, 0
+        if message.answer != Answer.REFUSED:
+            due = max(
+                message.doubt_until, now + self.stream.setting("grouping_timeout_ms") * bool(message.answer)
+            )
+            return 1, due, message.attempts
+        if message.attempts < self.stream.setting("max_retries"):
+            return 0, now + min(first * 2**message.attempts, _LONGEST_WAIT_MS), message.attempts + 1
+        return None
+
+    def _send(self, messages: Sequence[Message]) -> None:
+        stream, line, state = self.stream, self.line, StreamState.objects.get(stream=self.stream)
+        asked = {message.key for message in messages if message.ticket}
+        with self.lease.transaction():
+            self.lease.update()
+            history.announce(stream, line, [message for message in messages if not message.ticket])
+        sender = Sender(
+            self.destination,
+            limits_of(stream),
+            self._call,
+            self._hindrance,
+            first_call_in=(state.next_call - clock.now()) / 1000,
+            probing=line.pauses > 0,
+        )
+        sender.send(messages)
+        doubt_until = self._doubt_until()
+        for message in sender.in_doubt:
+            message.doubt_until = doubt_until
+        with self.lease.transaction():
+            self.lease.update()
+            self._keep([exchange for exchange in sender.exchanges if exchange.call.content])
+            news = [m for m in messages if m.answer and not (m.key in asked and m.answer == Answer.ACCEPTED)]
+            history.record(stream, line, news)
+            if sender.limits.rate:
+                next_call = clock.now() + int((sender.next_call - time.monotonic()) * 1000) + 1
+                StreamState.objects.filter(stream=stream).update(next_call=next_call)
+        if (outage := sender.outage) and not (sender.unclear and self._yields(state, bool(sender.queue))):
+            if any(exchange.receipt for exchange in sender.exchanges):
+                line.pauses = 0  # Work went forward, so the pause is the shortest.
+                self.lease.update(pauses=0)
+            raise Unavailable(explain(outage), retry_after=getattr(outage, "retry_after", 0))
+
+    def _yields(self, state: StreamState, untried: bool) -> bool:
+        """Whether items with only unclear answers go back to the backlog, to be tried beside others."""
+        others = (
+            backlog.captures_of(state).exists()
+            or Waiting.objects.filter(stream=self.stream, changes__gt=0).exists()
+        )
+        return others and self.line.pauses >= (_PAUSES_BEFORE_YIELDING if untried else 1)
+
+    def _call(self, messages: Chunk) -> Call:
+        content = "" if messages[0].ticket else self.destination.encode(messages)
+        # With the versions, a record that returns to an earlier state is not taken for a repeat.
+        versions = [(message.version, message.changed) for message in messages]
+        digest = hashlib.sha256(f"{self.stream.origin} {versions} {content}".encode()).digest()
+        return Call(
+            messages, content, str(uuid.UUID(bytes=digest[:16], version=4)), self.request, self.line.pk
+        )
+
+    def _keep(self, exchanges: Sequence[Exchange]) -> None:
+        """Store the calls as Output Content. A refused one is void, since its items are retried apart."""
+        contents = OutputContent.objects.bulk_create(
+            OutputContent(
+                request=self.request,
+                line=self.line,
+                status=Status.SUCCESS if exchange.receipt else Status.VOIDED,
+                idempotency_key=exchange.call.idempotency_key,
+                executed_at=timezone.now(),
+                content=exchange.call.content,
+                reply=kept_of(_reply(exchange)),
+                error=explain(exchange.error) if exchange.error else "",
+            )
+            for exchange in exchanges
+        )
+        for exchange, content in zip(exchanges, contents, strict=True):
+            for message in exchange.call.messages:
+                message.output = content.pk
+
+    def _hindrance(self) -> Exception | None:
+        if not self.lease.row.exists():
+            raise LeaseLost
+        paused = StreamState.objects.filter(stream=self.stream, paused=True).exists()
+        return Unavailable(PAUSED) if paused else None
+
+    def _doubt_until(self) -> int:
+        return clock.now() + int(self.destination.patience * 1000)
+
+
+def _reply(exchange: Exchange) -> str:
+    if exchange.receipt:
+        return exchange.receipt.reply
+    return exchange.error.reply.text if isinstance(exchange.error, CallRefused) else ""

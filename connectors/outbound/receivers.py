@@ -1,0 +1,75 @@
+"""How streams hear of changed records, of the engine's work, and of migrations."""
+
+import logging
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
+from django.db.models.signals import post_migrate, pre_delete, pre_migrate
+from django.dispatch import receiver
+
+from connectors.models import Stream
+from datasources.models import Dataset
+from datasources.signals import records_changed
+from edl.errors import Refused
+from edl.models import Request
+from edl.signals import request_ended, swept
+from edl.states import OPEN
+
+logger = logging.getLogger("loadbay.streams")
+
+
+@receiver(records_changed)
+def capture_changes(dataset: Dataset, keys: Any, deleted: bool, before: Any = None, **_: Any) -> None:
+    from connectors.outbound.dataset_records import capture
+
+    capture(dataset, keys, deleted, before or {})
+
+
+@receiver(swept)
+def wake_busy_streams(**_: Any) -> None:
+    from connectors.outbound.dispatch import wake_streams
+
+    wake_streams()
+
+
+@receiver(request_ended)
+def send_on(request: Request, **_: Any) -> None:
+    if request.origin.startswith("stream:") and "stream" in request.pinned:
+        from connectors.outbound.dispatch import wake_stream
+
+        wake_stream(request.pinned["stream"])
+
+
+@receiver(pre_delete, sender=Stream)
+def end_stream(instance: Stream, **_: Any) -> None:
+    from connectors.outbound import triggers
+    from edl.engine.steering import cancel_request
+
+    triggers.remove(instance.pk)
+    for request in Request.objects.filter(origin=instance.origin, status__in=OPEN):
+        cancel_request(request)
+
+
+@receiver(pre_migrate)
+def lift_triggers(sender: Any, using: str, plan: Any = (), **_: Any) -> None:
+    """SQLite changes a table by making it anew, which it refuses while a trigger names the table."""
+    if sender.label == "connectors" and using == DEFAULT_DB_ALIAS and plan and connection.vendor == "sqlite":
+        from connectors.outbound import triggers
+
+        triggers.remove()
+
+
+@receiver(post_migrate)
+def renew_triggers(sender: Any, using: str, **_: Any) -> None:
+    if sender.label != "connectors" or using != DEFAULT_DB_ALIAS:
+        return
+    if Stream._meta.db_table not in connection.introspection.table_names():
+        return
+    from connectors.outbound import triggers
+
+    for stream in Stream.objects.exclude(model="").only("key", "model", "filter", "info_expression"):
+        try:
+            with transaction.atomic():
+                triggers.install(stream)
+        except Refused as error:
+            logger.error('The triggers of the stream "%s" were not renewed: %s', stream.key, error)

@@ -1,0 +1,116 @@
+"""What people and jobs do to a stream."""
+
+import time
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Greatest
+
+from connectors.models import Capture, Stream, StreamState, Waiting
+from connectors.outbound import clock, status, triggers
+from connectors.outbound.checks import check_parts
+from connectors.outbound.dispatch import dispatch, wake_stream
+from connectors.outbound.records import subject_of
+from edl.engine.inline import work_on
+from edl.engine.steering import hurry, process_lines
+from edl.states import Status
+
+_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Run:
+    #: Give this to `send_due` to ask about the same run.
+    mark: int
+    #: Whether every change up to the mark is delivered, handed over, or waits as an Error line.
+    done: bool
+    waiting_for: str = ""
+
+
+def send_due(stream: Stream, mark: int | None = None) -> Run:
+    """Have every change until now sent, without waiting for its group or batch. It returns at once.
+
+    The mark is stored in the caller's transaction, and the sending starts from that row alone. So there is
+    no moment at which a run has started and its state cannot yet be found.
+    """
+    with transaction.atomic():
+        if mark is None:
+            mark = clock.now()
+            _state(stream).update(send_through=Greatest("send_through", mark))
+            grouping = Waiting.objects.filter(stream=stream, since__lte=mark, due__gt=mark, changes__gt=0)
+            grouping.update(due=mark)
+            wake_stream(stream.pk)
+        # Under this lock no change moves on from the captures or the backlog while they are searched.
+        state = _state(stream).select_for_update(no_key=True).get()
+        unsent = (
+            (state.copy_since is not None and state.copy_since <= mark)
+            or stream.open_requests().filter(pinned__since__lte=mark).exists()
+            or Capture.objects.filter(stream=stream, at__lte=mark).exists()
+            or Waiting.objects.filter(
+                Q(changes__gt=0) | Q(attempts__gt=0), stream=stream, since__lte=mark
+            ).exists()
+        )
+    if not unsent:
+        return Run(mark, True)
+    return Run(mark, False, status.PAUSED if state.paused else status.waiting_for(stream))
+
+
+def drain(stream: Stream, timeout: float) -> Run:
+    """`send_due`, with the work done in this process, beside any other workers."""
+    deadline, run = time.monotonic() + timeout, send_due(stream)
+    while not run.done and (left := deadline - time.monotonic()) > 0:
+        if request := dispatch(stream.pk, wake=False) or stream.open_requests().order_by("turn").first():
+            work_on(request, timeout=left)
+        else:
+            time.sleep(_POLL_SECONDS)
+        run = send_due(stream, run.mark)
+    return run
+
+
+def pause(stream: Stream) -> None:
+    """Changes go on being captured. Calls that are in flight end, and no other begins."""
+    _state(stream).update(paused=True)
+
+
+@transaction.atomic
+def resume(stream: Stream) -> None:
+    _state(stream).update(paused=False)
+    _try_now(stream)
+
+
+@transaction.atomic
+def retry(stream: Stream) -> int:
+    """End every wait now, and send the Error lines again. Return how many of those there are."""
+    Waiting.objects.filter(stream=stream, changes=0).update(due=clock.now())
+    failed = status.error_lines(stream).filter(request__status=Status.ERROR)
+    if count := failed.count():
+        process_lines(failed)
+    _try_now(stream)
+    return count
+
+
+@transaction.atomic
+def send_everything(stream: Stream) -> None:
+    """Send every record, whatever the destination is thought to hold."""
+    _state(stream).update(copy_since=clock.now(), copy_after=None)
+    wake_stream(stream.pk)
+
+
+@transaction.atomic
+def put_in_force(stream: Stream) -> None:
+    """Call this in the transaction that saves a stream and its children. It may raise Refused."""
+    check_parts(stream, subject_of(stream))
+    if stream.model:
+        triggers.install(stream)
+    _try_now(stream)
+
+
+def _try_now(stream: Stream) -> None:
+    for request in stream.open_requests().values_list("pk", flat=True):
+        hurry(request)
+    wake_stream(stream.pk)
+
+
+def _state(stream: Stream) -> QuerySet[StreamState]:
+    return StreamState.objects.filter(stream=stream)

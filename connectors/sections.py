@@ -1,0 +1,3 @@
+"""Registers this app's sections of the YAML configuration."""
+
+import connectors.outbound.section

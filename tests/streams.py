@@ -1,0 +1,85 @@
+"""Shorthands for tests of streams, and a shop that keeps what it is sent."""
+
+import json
+
+from django.db import transaction
+
+from connectors.models import Stream
+from connectors.outbound.destinations.types import destinations
+from connectors.outbound.dispatch import dispatch
+from connectors.outbound.steering import drain, put_in_force
+from datasources.datasets.table import DatasetTable
+from datasources.loader.loader import Loader, Rules
+from edl.data.batches import Batch
+from edl.data.findings import Findings
+from edl.data.shapes import Shape
+from edl.models import Organization
+from edl.values import Convention
+from tests.loading import finish
+from tests.servers.receiver import Answer
+
+
+@transaction.atomic
+def make_stream(destination, type="rest", key="to-shop", children=(), **fields):
+    """`destination` is a receiver, or the options."""
+    options = destination if isinstance(destination, dict) else {"url": f"{destination.url}/products"}
+    stream = Stream(organization=Organization.objects.named(), key=key, destination_type=type, **fields)
+    stream.destination = destinations[type].Options.check(options)
+    stream.full_clean(["client"])
+    stream.save()
+    for child in children:
+        stream.children.create(**child)
+    put_in_force(stream)
+    return stream
+
+
+def sync(stream):
+    run = drain(stream, timeout=20)
+    assert run.done, run.waiting_for
+
+
+def send_next(stream):
+    """Send what is due by the stream's own settings, and return the Request if there is one."""
+    request = dispatch(stream.pk, wake=False)
+    return request and finish(request)
+
+
+def delete(dataset, *keys):
+    """Delete records through the loader. A key is a dict, or the value of the only key field."""
+    dataset.refresh_from_db()
+    table = DatasetTable(dataset, 0)
+    items = [key if isinstance(key, dict) else {table.key[0]: key} for key in keys]
+    types = {field: column.type for field, column in table.columns.items()}
+    loader = Loader(table, Shape(Findings(), types, table.key, Convention()), Rules(), 0)
+    with transaction.atomic():
+        loader.apply(loader.stage(Batch.of_items(items, deletes=[True] * len(items))))
+
+
+def items_of(call):
+    body = json.loads(call.body)
+    return body if isinstance(body, list) else [body]
+
+
+def sent(receiver):
+    """The items that arrived since this was last asked."""
+    items = [item for call in receiver.calls for item in items_of(call)]
+    receiver.calls.clear()
+    return items
+
+
+class Shop:
+    """A route for a receiver. It answers `status` to any call with an item that `refuses` picks."""
+
+    def __init__(self, refuses=lambda item: False, status=422):
+        self.records, self.refuses, self.status = {}, refuses, status
+
+    def __call__(self, call):
+        items = items_of(call)
+        if bad := [item for item in items if self.refuses(item)]:
+            return Answer(self.status, f"{bad[0]['sku']} has no such category")
+        for item in items:
+            if item.get("_delete"):
+                self.records.pop(item["sku"], None)
+            else:
+                self.records[item["sku"]] = item
+        return Answer(200, "thanks")

@@ -1,11 +1,12 @@
 """Registers the extensions that this app brings."""
 
-import connectors.pipes.checking
 import connectors.outbound.destinations.commercetools
 import connectors.outbound.destinations.file
+import connectors.outbound.destinations.index
 import connectors.outbound.destinations.rest
 import connectors.outbound.destinations.webhook
 import connectors.outbound.processor
+import connectors.pipes.checking
 import connectors.pipes.loading
 import connectors.pipes.lookup
 import connectors.pipes.mapping

@@ -19,6 +19,7 @@ from connectors.pipes.base import Pipe, pipes
 from connectors.running.plans import Plan, labels, pipe_class
 from edl.errors import Refused
 from edl.models import Organization
+from edl.options import NamesField
 from edl.values import FieldType
 
 MAX_PIPES, MAX_NESTING, MAX_BYTES = 200, 10, 2 << 20
@@ -68,13 +69,18 @@ def check_pipes(
     within: tuple[str, ...] = (),
 ) -> list[dict[str, Any]]:
     """The same for a list of pipes, which lies `within` these saved pipes."""
+    return _Check(organization).pipes(_as_json(given), previous, trusted, within)
+
+
+def _as_json(given: Any) -> Any:
+    """A copy that a JSON column can hold."""
     try:
         text = json.dumps(given, ensure_ascii=False, allow_nan=False, default=str).encode()
     except (ValueError, TypeError, RecursionError):
         raise Refused("pipes: They hold a value that JSON cannot.") from None
     if len(text) > MAX_BYTES or b"\\u0000" in text.replace(b"\\\\", b""):
         raise Refused(f"pipes: They take at most {MAX_BYTES >> 20} MB, and hold no NUL character.")
-    return _Check(organization).pipes(json.loads(text), previous, trusted, within)
+    return json.loads(text)
 
 
 def shown(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -166,10 +172,10 @@ class _Check:
         form = kind.form(given)
         for name, value in given.items():
             # The specification's values are all text, so a list or a mapping may come spelt as JSON.
-            field = form.base_fields.get(name)
-            if isinstance(value, str) and value[:1] in ("[", "{") and not isinstance(field, forms.CharField):
+            structured = isinstance(form.base_fields.get(name), forms.JSONField | NamesField)
+            if structured and isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
                 with suppress(ValueError, RecursionError):
-                    given[name] = value if name in form._secret_fields() else json.loads(value)
+                    given[name] = _as_json(json.loads(value))
         options = form.check(given, previous, trusted=trusted)
         return {"version": kind.version, "options": options}
 

@@ -71,6 +71,7 @@ class Evaluation:
         self.everyone = repeated(True, self.size, pl.Boolean)
         #: The items that lack a field that the expression needed for them.
         self.lacking = ~self.everyone
+        self._read: dict[Node, tuple[Cells, Any]] = {}
 
     def cells(self, tree: Node) -> Cells:
         """The result, absent for an item that lacks a field that it rests on."""
@@ -100,10 +101,14 @@ class Evaluation:
         return numbers.from_text(typed, partial(self.fail, live)) if type == NUMBER else typed
 
     def _field(self, node: Node, live: pl.Series) -> Any:
-        cells = cells_of(self.batch, node.value)
+        cells, value = self._read.get(node) or (cells_of(self.batch, node.value), None)
         if cells.kinds is not None:
             self.lacking = self.lacking | (live & ~cells.present)
-        return self.typed(cells, node.value, node.type, live)
+        if value is None:
+            value = self.typed(cells, node.value, node.type, live)
+            # With a cell that could not be read, whether that matters depends on where the field stands.
+            self._read[node] = cells, value if _is_null(value).sum() == cells.text.null_count() else None
+        return value
 
     def _has(self, node: Node, live: pl.Series) -> pl.Series:
         return cells_of(self.batch, node.value).present

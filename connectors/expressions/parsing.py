@@ -22,6 +22,7 @@ from edl.errors import Refused
 
 MAX_LENGTH, MAX_DEPTH, MAX_NODES, MAX_PADDING = 10_000, 40, 2000, 1000
 
+_TOO_MANY = f"An expression has at most {MAX_NODES:,} parts."
 #: A whole number that is written out, and so is the same for every item.
 _COUNT = "count"
 _NULL = Node("literal", ANY)
@@ -56,7 +57,7 @@ def parse(text: str, type: str = ANY) -> Node:
         tree = dialect.parser().parse_into(sqlglot.exp.Condition, dialect.tokenize(text), text)
         if len(tree) != 1 or tree[0] is None:
             raise Refused("Write one expression.")
-        return used_as(_Translation().node(tree[0]), type)
+        return _bounded(used_as(_Translation().node(tree[0]), type))
     except RecursionError:
         raise Refused(f"An expression is nested at most {MAX_DEPTH} levels deep.") from None
     except sqlglot.errors.SqlglotError as error:
@@ -65,6 +66,16 @@ def parse(text: str, type: str = ANY) -> Node:
         raise Refused(
             f"This cannot be read as an SQL expression{where}. Check its quotes and brackets."
         ) from None
+
+
+def _bounded(tree: Node) -> Node:
+    """A comparison of two fields holds each of them several times, so the finished tree is counted too."""
+    waiting = [tree]
+    for _ in range(2 * MAX_NODES):
+        waiting += waiting.pop().args
+        if not waiting:
+            return tree
+    raise Refused(_TOO_MANY)
 
 
 def _refusal(sql: Any) -> Refused:
@@ -80,7 +91,7 @@ class _Translation:
         if self.depth > MAX_DEPTH:
             raise RecursionError
         if self.nodes > MAX_NODES:
-            raise Refused(f"An expression has at most {MAX_NODES:,} parts.")
+            raise Refused(_TOO_MANY)
         if sql is None:
             raise Refused("A function lacks an argument.")
         node = self.listed(sql) if sql.key in _OPERATIONS else getattr(self, f"_{sql.key}", self.other)(sql)

@@ -35,15 +35,21 @@ def changed_since(
             fields.add(EVERYTHING)
         # A create leaves no row in the history, only its stamp.
         stamps = {stamp, *(earlier for _, earlier, _, _ in changes)} - {change[0] for change in changes}
-        if any(other > mine for other in stamps):
-            fields |= {field for field in held if row is None or held[field][row]}
+        if created := [other for other in stamps if other > mine]:
+            # Go back to the record as it was created.
+            had = {field: row is not None and held[field][row] for field in held}
+            for _, earlier, _, before in reversed(changes if stamp != max(created) else []):
+                had |= {names.get(pk, ""): text is not None for pk, text in from_json(before).items()}
+                if earlier == max(created):
+                    break
+            fields |= {field for field in held if had[field]}
         for field in (fields | {PRESENCE}) - {None} if fields else ():
             supplied[str(field)].append(index)
     return {field: pl.Series(indexes) for field, indexes in supplied.items()}
 
 
 def _history(table: DatasetTable, request: int, keys: pl.Series) -> dict[str, list[tuple]]:
-    """By key: each change's stamp, the stamp that it replaced, whether it deleted, and the fields."""
+    """By key, from the Request's time on: each change's stamp, the one before, if it deleted, its fields."""
     given = sql.Rows(connection, keys.unique().to_frame("key"), {"key": "text"})
     numbers = ("request_id", "position", "earlier_request", "earlier_position")
     columns = {name: f"coalesce(t.{name}, 0)" for name in numbers}
@@ -51,7 +57,9 @@ def _history(table: DatasetTable, request: int, keys: pl.Series) -> dict[str, li
         connection,
         columns | {"key": "t.key", "deleted": "CASE WHEN t.deleted THEN 1 ELSE 0 END", "before": "t.before"},
         f"FROM {given.source} CROSS JOIN {Change._meta.db_table} t WHERE t.dataset_id = %s"
-        f" AND {given.match(['key'])} AND (t.request_id >= %s OR t.earlier_request >= %s)",
+        f" AND {given.match(['key'])} AND t.id >= (SELECT min(c.id) FROM {Change._meta.db_table} c"
+        " WHERE c.dataset_id = t.dataset_id AND c.key = t.key"
+        " AND (c.request_id >= %s OR c.earlier_request >= %s)) ORDER BY t.id",
         [*given.parameters, table.dataset.pk, request, request],
     ).cast(dict.fromkeys((*numbers, "deleted"), pl.Int64))
     history = defaultdict(list)

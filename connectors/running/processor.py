@@ -217,6 +217,8 @@ class ConnectorProcessor(Processor):
             load.fit(findings)
         for children in self.children.values():
             children.add_index()
+        if not self.parallel:  # The Lines may have been read for a revision that was.
+            self.request.lines.filter(single=False, ordered=False).update(ordered=True)
 
     def stage(self, batch: Batch) -> Window:
         return Window(self, batch)

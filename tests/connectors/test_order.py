@@ -1,0 +1,102 @@
+"""Guarantee 4: the result is that of applying the items one by one, in the order of their arrival."""
+
+import random
+
+import pytest
+
+from connectors.lifecycle import disable_connector, enable_connector, run_connector, upgrade_connector
+from datasources.datasets.loading import process_of
+from edl.engine.inline import work_on
+from edl.engine.steering import reprocess_request
+from edl.engine.submission import submit
+from edl.engine.summaries import waiting_for
+from tests.connecting import make_connector, pipe
+from tests.loading import counts, make_dataset, records, run
+
+LOAD = pipe("LoadDataset", dataset="products")
+RENAMED = pipe("Map", rename={"id": "sku", "qty": "stock"})
+MADE = pipe("Map", expressions={"sku": "lower(id)"}, rename={"qty": "stock"}, drop=["id"])
+STRICT = pipe("Validate", pattern={"name": "[a-z]+"})
+
+
+def retry(request):
+    return work_on(reprocess_request(request), timeout=60)
+
+
+def rows(dataset):
+    return [tuple(record.values()) for record in records(dataset)]
+
+
+@pytest.fixture
+def products(db):
+    return make_dataset(sku="text", name="text", stock="integer")
+
+
+@pytest.mark.parametrize("mapping", [RENAMED, MADE], ids=["key in the input", "made key"])
+def test_a_retry_leaves_what_newer_items_have_changed(database, products, mapping):
+    run(products, "sku,name,stock\na,first,0\nb,first,0\nc,first,0\n")
+    connector = make_connector(mapping, STRICT, LOAD)
+    old = run(connector.process, "id,name,qty\na,A1,1\nb,B1,1\nc,C1,1\nd,D1,1\ne,E1,1\ne,own,2\n")
+    run(products, "sku,stock\na,5\nd,5\n")
+    run(connector.process, "id,name\nb,newer\n")
+    upgrade_connector(connector, {"pipes": [mapping, LOAD]})
+    assert counts(retry(old)) == {"read": 6, "created": 1, "updated": 4, "skipped": 1}
+    assert rows(products) == [
+        ("a", "A1", 5),
+        ("b", "newer", 1),
+        ("c", "C1", 1),
+        ("d", "D1", 5),
+        ("e", "own", 2),
+    ]
+
+
+def test_a_value_that_a_newer_item_supplied_unchanged_stands_too(sqlite, products):
+    run(products, "sku,name,stock\na,first,0\nb,first,0\n")
+    connector = make_connector(RENAMED, pipe("Filter", condition="stock >= 0"), STRICT, LOAD)
+    old = run(connector.process, "id,name,qty\na,A1,1\nb,B1,1\n")
+    run(products, "sku,stock\na,0\n")
+    run(connector.process, "id,qty\nb,0\n")
+    upgrade_connector(connector, {"pipes": [RENAMED, pipe("Filter", condition="stock >= 0"), LOAD]})
+    retry(old)
+    assert rows(products) == [("a", "A1", 0), ("b", "B1", 0)]
+
+
+def test_a_connector_s_items_supersede_those_of_an_older_direct_load(sqlite, products):
+    old = run(products, "sku,name,stock\na,old,many\n")
+    run(make_connector(MADE, LOAD).process, "id,qty\nA,3\n")
+    retry(old)
+    assert rows(products) == [("a", "old", 3)]
+
+
+@pytest.mark.parametrize("mapping", [RENAMED, MADE], ids=["key in the input", "made key"])
+def test_what_waited_while_disabled_does_not_overwrite_a_later_load(sqlite, products, mapping):
+    connector = disable_connector(make_connector(mapping, LOAD))
+    kept = [
+        work_on(run_connector(connector, [{"id": "a", "name": name, "qty": 1}])) for name in ("one", "two")
+    ]
+    assert "disabled" in waiting_for(kept[0])
+    run(products, "sku,stock\na,9\n")
+    enable_connector(connector)
+    work_on(kept[1], timeout=60)
+    assert rows(products) == [("a", "two", 9)]
+
+
+@pytest.mark.parametrize("mapping", [RENAMED, MADE], ids=["key in the input", "made key"])
+def test_several_workers_leave_each_key_s_last_accepted_item(postgresql, products, mapping):
+    chance, expected, lines = random.Random(1), {}, ["id,name,qty"]
+    for number in range(120):
+        key, name = f"k{chance.randrange(70):02}", chance.choice(["ok", "ok", "fine", "BAD"])
+        lines.append(f"{key},{name},{number}")
+        expected |= {} if name == "BAD" else {key: (key, name, number)}
+    request = run(make_connector(mapping, STRICT, LOAD, sizes=(15, 8)).process, "\n".join(lines), threads=3)
+    assert rows(products) == sorted(expected.values())
+    assert (request.created, request.pending) == (len(expected), 0)
+
+
+def test_a_lookup_waits_for_an_earlier_load_of_its_dataset(sqlite, products):
+    connector = make_connector(pipe("Lookup", dataset="products", fields=["name"]))
+    earlier = submit(process_of(products), [{"sku": "a", "name": "A"}])
+    request = work_on(run_connector(connector, [{"sku": "a"}]), timeout=0.3)
+    assert f"{earlier} came first" in waiting_for(request)
+    work_on(earlier)
+    assert counts(work_on(request, timeout=60)) == {"read": 1, "processed": 1}

@@ -62,7 +62,9 @@ def _condition(model: type[Model], user: Any, path: str = "") -> Q | None:
         return by_hand | among("organization", organizations_of(user))
     if model is get_user_model():
         return among("id", visible(Membership.objects.all(), user).values("user"))
-    links = {field.name: field for field in model._meta.fields if isinstance(field, ForeignKey)}
+    links: dict[str, Any] = {
+        field.name: field for field in model._meta.fields if isinstance(field, ForeignKey)
+    }
     if through := getattr(model, "owned_through", ""):
         return _condition(links[through].related_model, user, f"{path}{through}__")
     if "organization" in links:

@@ -176,7 +176,7 @@ class DatasetAdmin(RecordPages, OwnedAdmin):
         if form.is_valid() and form.cleaned_data["key"] != dataset.key:
             form.add_error("key", f'Type "{dataset.key}" to delete the dataset.')
         if form.is_valid():
-            self.log_deletions(request, [dataset])
+            self.log_deletions(request, Dataset.objects.filter(pk=dataset.pk))
             drop_dataset(dataset)
             messages.success(request, f'The dataset "{dataset.key}" was deleted.')
             return HttpResponseRedirect(self.url("changelist"))

@@ -39,14 +39,14 @@ TYPES = MappingField(
 class SubmitForm(StyledForm):
     file = forms.FileField(widget=DropWidget, help_text="CSV, xlsx, JSON or XML, also as zip or gzip.")
     into = forms.ChoiceField(help_text="Where the file's items go.")
-    dataset = forms.ModelChoiceField(None, help_text="Records with the same key are updated.")
-    process = forms.ModelChoiceField(None, help_text="It decides what is done with the items.")
+    dataset: Any = forms.ModelChoiceField(None, help_text="Records with the same key are updated.")
+    process: Any = forms.ModelChoiceField(None, help_text="It decides what is done with the items.")
     key = forms.CharField(
         label="Search key", max_length=120, validators=[validate_key], help_text="Names the new dataset."
     )
     key_fields = NamesField(help_text="The columns that together identify a record, separated by commas.")
     types = OptionInput("types", TYPES)
-    organization = forms.ModelChoiceField(
+    organization: Any = forms.ModelChoiceField(
         None, required=False, help_text="The owner of a new dataset, or of a system-wide Process's Request."
     )
     format = forms.ChoiceField(
@@ -57,6 +57,7 @@ class SubmitForm(StyledForm):
         super().__init__(*args, **kwargs)
         self.user = user
         fields: Any = self.fields
+        rows: Any
         for owner, name, rows in (
             (Field, "dataset", Dataset.objects.all()),
             (Request, "process", Process.objects.filter(has_input=True)),

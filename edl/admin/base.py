@@ -1,6 +1,6 @@
 """The base of every window: confined to the user's organizations, and bounded in what it loads."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import admin, messages
@@ -109,7 +109,9 @@ class ConfinedAdmin(Confined, ActionsMixin, ModelAdmin):
     # Forms
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        base: Any = super().get_form(request, obj, change=change, **{"help_texts": self.help_texts} | kwargs)
+        base: Any = super().get_form(
+            request, obj, change=change, **{"help_texts": self.help_texts or None} | kwargs
+        )
 
         class Form(base):
             def clean(self) -> Any:
@@ -171,8 +173,8 @@ class OwnedAdmin(ConfinedAdmin):
     """For an `Owned` model. A row stays in the organization in which it was made."""
 
     list_display: Any = ("key", "name", "organization")
-    list_filter: Any = ("organization",)
-    search_fields: Any = ("key", "name")
+    list_filter: ClassVar[Any] = ("organization",)
+    search_fields: ClassVar[Any] = ("key", "name")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).select_related("organization")
@@ -197,5 +199,5 @@ class ReadOnlyAdmin(ConfinedAdmin):
 class RequestPartAdmin(ReadOnlyAdmin):
     """For a model that is reached through its `request`."""
 
-    ordering: Any = ("-pk",)
-    sortable_by: Any = ()
+    ordering: ClassVar[Any] = ("-pk",)
+    sortable_by: ClassVar[Any] = ()

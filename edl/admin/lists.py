@@ -57,7 +57,7 @@ class InfinitePaginator(Paginator):
 
 
 class VisibleRelatedFilter(admin.RelatedFieldListFilter):
-    def field_choices(self, field: Any, request: Any, model_admin: Any) -> list[tuple[Any, str]]:
+    def field_choices(self, field: Any, request: Any, model_admin: Any) -> list[tuple[Any, Any]]:
         rows = visible(field.related_model._default_manager.all(), request.user)
         return [(row.pk, str(row)) for row in rows[:MENU_ROWS]]
 

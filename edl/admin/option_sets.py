@@ -76,7 +76,7 @@ class OptionSet:
         fields = self.form(key).base_fields
         return facts(
             {
-                fields[name].label or pretty_name(name): "Stored"
+                str(fields[name].label or pretty_name(name)): "Stored"
                 if isinstance(fields[name], SecretField)
                 else OptionInput(name, fields[name]).prepare_value(value)
                 for name, value in self.form(key).dump(stored).items()
@@ -111,7 +111,7 @@ class OptionsMixin(admin.options.BaseModelAdmin):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for options in self.option_sets:
-            label = self.model._meta.get_field(options.field).verbose_name  # type: ignore[union-attr]
+            label = self.model._meta.get_field(options.field).verbose_name
             shown = admin.display(description=label)(partial(_summary, options))
             setattr(self, f"{options.field}_shown", shown)
 
@@ -119,7 +119,7 @@ class OptionsMixin(admin.options.BaseModelAdmin):
         return [*super().get_readonly_fields(request, obj), *(f"{o.field}_shown" for o in self.option_sets)]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        places = {f"{o.field}_shown": [] for o in self.option_sets} | {
+        places: dict[Any, list[str]] = {f"{o.field}_shown": [] for o in self.option_sets} | {
             options.field: [f"{options.field}_shown"] if inputs is None else list(inputs)
             for options, inputs in self._option_inputs(request, obj)
         }
@@ -154,7 +154,7 @@ class OptionsMixin(admin.options.BaseModelAdmin):
         edited = {
             options: inputs for options, inputs in self._option_inputs(request, obj) if inputs is not None
         }
-        members: dict[str, Any] = {"option_sets": list(edited), "trusted": request.user.is_superuser}  # type: ignore[union-attr]
+        members: dict[str, Any] = {"option_sets": list(edited), "trusted": request.user.is_superuser}
         for options, inputs in edited.items():
             members |= inputs
             if options.chooser not in self.get_readonly_fields(request, obj):

@@ -51,7 +51,7 @@ class MembershipInline(ConfinedInline):
                 return super().has_changed() or bool(self.instance.pk is None and self["client"].data)
 
             def clean(self) -> None:
-                client = self.cleaned_data.get("client")
+                client: Any = self.cleaned_data.get("client")
                 whole = client and self.cleaned_data.get("organization", "refused") is None
                 if whole and not clients_of(request.user).contains(client):
                     self.add_error("organization", "Only a member of the whole client may leave this empty.")
@@ -83,7 +83,7 @@ def _role_of(user: User) -> str:
 
 
 @admin.register(User)
-class UserAdmin(ConfinedAdmin, StockUserAdmin):  # type: ignore[misc]
+class UserAdmin(ConfinedAdmin, StockUserAdmin):
     menu = Menu(Section.ACCESS, "group", 30)
     list_display = ("username", "first_name", "last_name", "role", "is_active", "last_login")
     list_filter = ("is_active",)

@@ -31,6 +31,7 @@
   function showFaults(form, zone, html) {
     const answer = new DOMParser().parseFromString(html, "text/html");
     const fresh = answer.querySelector(".lb-drop")?.closest("form");
+    if (answer.getElementById("login-form")) return location.reload();
     if (!fresh) return document.body.replaceWith(answer.body);
     fresh.querySelector(".lb-drop").replaceWith(zone);
     form.replaceWith(fresh);
@@ -54,12 +55,13 @@
     };
     call.onloadend = () => {
       bar.hidden = true;
-      if (call.status === 200 && call.responseURL !== address) location.assign(call.responseURL);
+      if (call.status === 204) location.assign(call.responseURL);
       else if (call.status === 200) showFaults(form, zone, call.responseText);
       else if (call.status === 413) say(zone, "The file is larger than the server takes.");
       else say(zone, `The upload failed (${call.status || "no connection"}). Try again.`);
     };
     call.open("POST", address);
+    call.setRequestHeader("X-Loadbay-Upload", "1");
     call.send(new FormData(form, event.submitter));
   });
 })();

@@ -50,11 +50,14 @@ def test_an_administrator_of_another_organization_sees_and_changes_nothing(rows,
 
 def test_the_owner_sees_every_page_with_text_as_text_and_no_get_writes(rows):
     owner = signed_in(make_member(rows.of(Client).organizations.get(), whole_client=True))
-    marked = set()
+    asking = owner.get("/admin/").wsgi_request
+    # A window for superusers alone has no owner to look, and one of them does so.
+    closed = {model for model, window in windows().items() if not window.has_view_permission(asking)}
+    root, marked = signed_in(make_superuser()), set()
     for url, row in rows.addresses():
         for query in rows.queries(url):
             with no_writes(url):
-                response = owner.get(url, query)
+                response = (root if type(row) in closed else owner).get(url, query)
                 body = body_of(response)
             assert response.status_code in (200, 302, 403, 404, 405), url
             if url.endswith("/change/"):
@@ -64,7 +67,7 @@ def test_the_owner_sees_every_page_with_text_as_text_and_no_get_writes(rows):
             if row and MARK in body:
                 marked.add(type(row))
     # Otherwise the stranger's walk would pass for want of anything to find.
-    assert marked >= set(windows()) - {Client}
+    assert marked >= set(windows()) - closed - {Client}
 
 
 def test_a_viewer_can_look_but_post_nothing(rows):

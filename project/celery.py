@@ -8,7 +8,9 @@ from celery import Celery
 from celery.signals import beat_init, celeryd_init, setup_logging
 from django.apps import apps
 from django.conf import settings
+from kombu import Queue
 from kombu.entity import Queue
+from kombu.utils.url import parse_url
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
 if not apps.ready:
@@ -48,6 +50,13 @@ app.conf.update(
         },
     },
 )
+if settings.CELERY_BROKER_URL.startswith("sqs:"):
+    # Kombu spells the queues with hyphens there. It would call a named host without TLS.
+    app.conf.broker_transport_options["is_secure"] = parse_url(settings.CELERY_BROKER_URL)["port"] in (
+        None,
+        443,
+    )
+    app.conf.worker_enable_remote_control = False
 app.autodiscover_tasks()
 
 

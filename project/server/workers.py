@@ -57,12 +57,19 @@ def _bell(queue: str) -> threading.Semaphore | None:
 def _consume(name: str, bell: threading.Semaphore | None, stop: threading.Event) -> None:
     with app.connection_for_read() as broker:
         try:
-            queue = broker.SimpleQueue(app.amqp.queues[name], no_ack=True, accept=["json"])
+            # Kombu can take from SQS without an acknowledgement only inside a Celery worker's event loop.
+            no_ack = broker.transport.driver_type != "sqs"
+            queue = broker.SimpleQueue(app.amqp.queues[name], no_ack=no_ack, accept=["json"])
+            if not no_ack:
+                queue.consumer.qos(prefetch_count=1)
             while not stop.is_set():
                 if bell:
                     bell.acquire(timeout=_LOOK_SECONDS)
                 with suppress(Empty):
-                    _run(queue.get(block=not bell, timeout=_LOOK_SECONDS))
+                    message = queue.get(block=not bell, timeout=_LOOK_SECONDS)
+                    if not no_ack:
+                        message.ack()
+                    _run(message)
         except (OperationalError, *broker.connection_errors, *broker.channel_errors) as error:
             logger.warning("Waiting for the broker (%s).", type(error).__name__)
             broker.collect()

@@ -72,6 +72,7 @@ def follow_request(request: Request) -> None:
                 failure.request, failure.position = request, position
                 new.append(_failed(failure, fault))
         FailedMessage.objects.bulk_create(new, _AT_ONCE)
+        _free_behind(new)
         intake.delete()
     elif not intake.delete()[0]:
         _update(request, faults)
@@ -100,6 +101,11 @@ def _update(request: Request, faults: dict[int, Fault]) -> None:
             changed.append(_failed(failure, fault))
     unsettled.filter(pk__in=[f.pk for f in changed if f.state == MessageState.SETTLED]).update(**SETTLE)
     FailedMessage.objects.bulk_update(changed, ["state", "cause", "tries", "failed_at", "due_at"], 100)
+    _free_behind(changed)
+
+
+def _free_behind(changed: Sequence[FailedMessage]) -> None:
+    """What was held behind a message that is now dead or settled need not wait out its time."""
     if freed := {failure.key for failure in changed if failure.state not in IN_LINE} - {""}:
         held = changed[0].listener.failures.filter(state=MessageState.HELD, due_at__isnull=False)
         held.filter(key__in=freed).update(due_at=timezone.now())

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import closing, suppress
 
+from django.conf import settings
 from django.db import Error, connections
 
 from edl.data.limits import BATCH_BYTES
@@ -136,7 +137,8 @@ class Reader(threading.Thread):
             return
         self.empty_handed = False
         try:
-            pause, self._copy_fault = 0 if copy_to_broker(self.listener, broker) else 1, ""
+            more = copy_to_broker(self.listener, broker)
+            pause, self._copy_fault = 0 if more else settings.LOADBAY_SWEEP_SECONDS, ""
         except Error:
             raise
         except Exception as error:

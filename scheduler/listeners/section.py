@@ -13,7 +13,6 @@ from scheduler.listeners.addressing import process_named_by
 from scheduler.listeners.brokers.types import listener_types
 from scheduler.listeners.readiness import queue_of
 from scheduler.models import Listener
-from scheduler.settings.accounts_section import organization_in
 from scheduler.settings.nesting import holder_of
 
 ID, ACCOUNT, RETAILER = "listener-id", "fluent-account", "fluent-retailer"
@@ -27,7 +26,7 @@ class _Properties(Entry):
 
 
 def _spelt(field: str) -> str:
-    return ID if field == "key" else field.replace("_", "-")
+    return {"key": ID, "client": ACCOUNT, "organization": RETAILER}.get(field, field.replace("_", "-"))
 
 
 @register("listeners")
@@ -75,12 +74,11 @@ class Listeners(ModelSection):
 
     def find(self, entry: Entry, context: Context) -> Listener:
         entry.text("name")
-        organization = organization_in(entry, context, ACCOUNT, RETAILER, required=True)
-        row = self.rows().filter(key=entry[ID]).first()
-        return row or Listener(key=entry[ID], organization=organization)
+        return self.rows().filter(key=entry[ID]).first() or Listener(key=entry[ID])
 
     def prepare(self, row: Listener, entry: Entry, context: Context) -> None:
-        row.organization = organization_in(entry, context, ACCOUNT, RETAILER)
+        owner = entry.but("client", entry.text(ACCOUNT)).but("organization", entry.text(RETAILER, DEFAULT))
+        row.organization = context.organization(owner)
         if isinstance(row.props, dict):
             with entry.blame("props"):
                 process_named_by(row)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from edl.config import Context, Entry, Section
-from edl.models import Organization
 from edl.models.tenants import DEFAULT
 from edl.registry import register
 from scheduler.models import AccountSettings
@@ -15,19 +14,6 @@ _FIELDS = {
     "log-level": "log_level",
     "custom": "custom",
 }
-
-
-def organization_in(
-    entry: Entry, context: Context, client: str, organization: str, *, required: bool = False
-) -> Organization:
-    """The organization that an entry names under keys of its own."""
-    owner = Entry(entry.places.get(client, entry.place))
-    owner.title = entry.title
-    owner.update(
-        client=entry.text(client, None if required else DEFAULT),
-        organization=entry.text(organization, DEFAULT),
-    )
-    return context.organization(owner)
 
 
 @register("settings")

@@ -40,7 +40,7 @@ def new_listener(db, monkeypatch):
     def make(source, key="orders", **fields):
         monkeypatch.setenv("ORDERS_QUEUE", source.name)
         defaults = {"name": "ORDERS_QUEUE", "type": source.type, "connection": source.stored_connection()}
-        defaults |= {"organization": Organization.objects.named(), "visibility_timeout": 1, "poll_wait": 1}
+        defaults |= {"organization": Organization.objects.named(), "visibility_timeout": 1, "poll_wait": 0}
         return Listener.objects.create(key=key, **defaults | fields)
 
     return make

@@ -26,7 +26,7 @@ def start(installation):
 
 
 def test_a_listener_killed_in_mid_stream_loses_and_doubles_nothing(postgresql, queue, new_listener, start):
-    new_listener(queue, key="till", pool_size=3, visibility_timeout=2)
+    new_listener(queue, key="till", pool_size=3, visibility_timeout=2, poll_wait=1)
     step = 20 if queue.type == "sqs" else 250
     processes = {process.pid: process for process in (start(queue), start(queue))}
 

@@ -18,8 +18,9 @@ def changed_since(
     table: DatasetTable, request: int, keys: pl.Series, positions: pl.Series
 ) -> dict[str, pl.Series]:
     """For each field, the indexes of the items in whose record a newer item has set it."""
-    rows, typed = rows_by_key(table, key_values(table, keys), table.columns, f"t._request >= {request:d}")
     history = _history(table, request, keys)
+    condition = "TRUE" if history else f"t._request >= {request:d}"
+    rows, typed = rows_by_key(table, key_values(table, keys), table.columns, condition)
     if rows.is_empty() and not history:
         return {}
     held = {field: column.is_not_null().to_list() for field, column in typed.items()}

@@ -23,7 +23,7 @@ class _Refusal(ErrorTask):
 
         if not getattr(self.request, "path", "").startswith("/api/"):
             return super().execute()
-        error = self.request.error
+        error = self.request.error  # type: ignore[attr-defined]
         detail = f"{error.reason}: {error.body}"
         if error.code == 413:
             detail = (
@@ -31,7 +31,7 @@ class _Refusal(ErrorTask):
             )
         body = ApiError(error.code, detail).response().content
         self.status, self.content_length = f"{error.code} {error.reason}", len(body)
-        self.response_headers.append(("Content-Type", "application/json"))
+        self.response_headers = [*self.response_headers, ("Content-Type", "application/json")]
         self.set_close_on_finish()
         return self.write(body)
 

@@ -56,7 +56,8 @@ def world(sqlite):
     )
     rows = Rows(Client.objects.create(key="acme"))
     for model in apps.get_models():
-        if issubclass(model, Owned) and not model.objects.filter(key=OURS):
+        named = any(f"/{model._meta.model_name}s/" in address for _, address, _ in CALLS)
+        if named and issubclass(model, Owned) and not model.objects.filter(key=OURS):
             made = model.objects.filter(pk=rows.of(model).pk)
             made.update(key=OURS, organization=organization, client=organization.client)
 

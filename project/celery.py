@@ -8,7 +8,6 @@ from celery import Celery
 from celery.signals import beat_init, celeryd_init, setup_logging
 from django.apps import apps
 from django.conf import settings
-from kombu import Queue
 from kombu.entity import Queue
 from kombu.utils.url import parse_url
 

@@ -40,7 +40,7 @@ class FailedMessageAdmin(ReadOnlyAdmin):
         dead_letters.send_back(letter)
         return f"{letter} runs again."
 
-    @button("Discard", when=_is_dead, danger=True, confirm="Give the message up, and never apply it?")
+    @button("Discard", when=_is_dead, danger=True, confirm="Give it up? Its Error line, if any, stays open.")
     def discard(self, request: HttpRequest, letter: FailedMessage) -> str:
         dead_letters.discard(letter)
         return f"{letter} was discarded."

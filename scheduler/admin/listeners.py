@@ -8,6 +8,8 @@ from django.db.models import QuerySet, Sum
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.text import Truncator
 from django.utils.timesince import timesince
 
 from edl.admin import ConfinedAdmin, Menu, OptionSet, OptionsMixin, Section, badge, button, facts, link
@@ -37,12 +39,12 @@ class ListenerAdmin(OptionsMixin, ConfinedAdmin):
     """Only a superuser sets a listener up, since it reads the server's environment."""
 
     menu = Menu(Section.INBOUND, "sensors", 60)
-    list_display = ("key", "type", "account", "state", "rate", "retrying", "dead_letters")
+    list_display = ("key", "type", "account", "condition", "rate", "retrying", "dead_letters")
     list_filter = ("organization", "enabled")
     search_fields = ("key", "name")
     option_sets = (OptionSet("connection", "type", listener_types),)
     readonly_fields = ("activity",)
-    add_fieldsets = (
+    add_fieldsets: Any = (
         (None, {"fields": ("key", "organization", "enabled", "props")}),
         ("Queue", {"fields": ("name", "type", "connection")}),
         ("Failures", {"fields": ("retry", "visibility_timeout", "dlq_suffix")}),
@@ -85,6 +87,11 @@ class ListenerAdmin(OptionsMixin, ConfinedAdmin):
         state, detail, _ = state_of(listener)
         troubled = state == ListenerState.LISTENING and detail
         return badge(state.label, "warning" if troubled else _TONES.get(state, "plain"))
+
+    @admin.display(description="State")
+    def condition(self, listener: Listener) -> str:
+        reason = Truncator(state_of(listener)[1]).chars(100)
+        return format_html("{} {}", self.state(listener), reason)
 
     @admin.display(description="Last minute")
     def rate(self, listener: Listener) -> str:

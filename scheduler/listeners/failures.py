@@ -37,7 +37,7 @@ def faults_of(request: Request) -> dict[int, Fault]:
         return {}
     if not request.reading:
         return {WHOLE: Fault(request.error, None)}
-    faults = {}
+    faults: dict[int, Fault] = {}
     lines = request.lines.filter(status__in=OPEN)
     for line in lines.filter(single=False):
         fault = Fault(line.error, line.pk) if line.status == Status.ERROR else Fault(request.error, None)

@@ -29,6 +29,8 @@ BURST_SECONDS, BURST_MESSAGES, BURST_REQUESTS = 0.5, 5000, 50
 #: With more unfinished Requests for each thread than this, messages are left in the queue.
 _BACKLOG = 2
 _LONGEST_PAUSE = 10
+#: The pause after a burst that emptied the queue, so that a steady trickle makes few Requests.
+_LINGER_SECONDS = 0.15
 
 
 class Reader(threading.Thread):
@@ -67,6 +69,8 @@ class Reader(threading.Thread):
             if messages := self._gather(broker, most):
                 self._store(broker, messages)
                 self._await_backlog()
+                if len(messages) % self.listener.max_allowed_pull_size and len(messages) < most:
+                    self.stopping.wait(_LINGER_SECONDS)
             self.empty_handed, self._pause = True, 0
             self._report(ListenerState.LISTENING, self._copy_fault)
 

@@ -33,7 +33,8 @@ class Levels(logging.Filter):
         rows = AccountSettings.objects.exclude(log_level="").values_list(
             "organization", "organization__client__key", "organization__key", "log_level"
         )
-        general, found = self.at_start, {}
+        general = self.at_start
+        found: dict[int | None, int] = {}
         for organization, client, key, name in rows:
             found[organization] = logging.getLevelNamesMapping()[name]
             if client == key == DEFAULT:

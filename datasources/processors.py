@@ -7,6 +7,9 @@ import datasources.formats.csv
 import datasources.formats.xlsx
 import datasources.formats.xml
 import datasources.push.source
+import datasources.safety.editing
+import datasources.safety.guards
+import datasources.safety.undoing
 import datasources.sources.commercetools
 import datasources.sources.fetching
 import datasources.sources.remote

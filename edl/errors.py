@@ -1,5 +1,8 @@
 """The failures that Loadbay explains to its users. Each message is shown as it is."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 
 class LoadbayError(Exception):
     """Something could not be done, for a reason that the message gives in the user's terms."""
@@ -11,6 +14,20 @@ class Refused(LoadbayError):
 
 class NotFound(Refused):
     """The named thing does not exist, or belongs to someone else."""
+
+
+class Hold(NamedTuple):
+    guard: str
+    reason: str
+    evidence: list[str]
+
+
+class Held(Refused):
+    """Raised by a validation to keep a suspicious Request in Error until someone releases or discards it."""
+
+    def __init__(self, holds: Sequence[Hold]) -> None:
+        super().__init__(" ".join(hold.reason for hold in holds))
+        self.holds = holds
 
 
 class BadInput(LoadbayError):

@@ -39,6 +39,8 @@ class Processor(Extension):
     parallel = False
     #: Whether the other items of a window that rolled back may run again. If not, they become Error lines.
     replay = True
+    #: True for one that writes and sends nothing while `request.dry_run` is set. Others have no dry run.
+    rehearses = False
     #: False for a processor that only serves generated Processes.
     selectable = True
     #: True if no option can reach beyond the Request's organization. Administrators may then set them.
@@ -123,11 +125,19 @@ class Processor(Extension):
         """Return the Request's response, as text or a JSON value, from the results of all its items."""
         return (list(results) or None) if self.request.process.synchronous else None
 
+    def remark(self, results: Iterator[Any]) -> str:
+        """Return a sentence to add to the engine's own response."""
+        return ""
+
     # For the engine, and for processors that work on columns
 
     def supplied(self, applied: Batch) -> Iterable[tuple[Batch, "pl.Series"]]:
         """What these applied items gave the target, in the target's field names, with each one's key."""
         return [(applied, self.shape.keys(applied))] if self.shape.key else []
+
+    def withdrawn(self, older: "Request", hashes: "pl.Series") -> "pl.Series | None":
+        """Which of an older Request's hashed keys this one has removed by lacking them."""
+        return None
 
     def note_superseded(self, batch: Batch, supplied: Mapping[str, "pl.Series"]) -> Batch | None:
         """For a processor whose fields are not its target's: return the batch to store for a retry.

@@ -90,7 +90,9 @@ def _due(days: int) -> QuerySet[Request]:
     if not limits:
         return Request.objects.none()
     ended_before = timezone.now() - timedelta(days=min(*limits, 100_000))
-    return Request.objects.filter(stage=Stage.DONE, executed_at__lt=ended_before).exclude(status__in=OPEN)
+    return Request.objects.filter(stage=Stage.DONE, executed_at__lt=ended_before).exclude(
+        status__in=OPEN, dry_run=False
+    )
 
 
 def _has(model: Any) -> Exists:

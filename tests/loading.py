@@ -1,6 +1,5 @@
 """Shorthands for tests that load datasets and run processors in this process."""
 
-
 from datasources.datasets.loading import process_of
 from datasources.datasets.records import pages
 from datasources.datasets.schema import define_dataset
@@ -51,3 +50,12 @@ def errors(request):
     return list(
         request.lines.filter(status=Status.ERROR).order_by("position").values_list("error", flat=True)
     )
+
+
+def priced(**prices):
+    """A CSV file of these SKUs and prices."""
+    return "sku,price\n" + "".join(f"{sku},{price}\n" for sku, price in prices.items())
+
+
+def column(dataset, field="price"):
+    return {record["sku"]: record[field] for record in records(dataset)}

@@ -7,6 +7,7 @@ from django.db import connection
 from django.utils.text import slugify
 
 from datasources.datasets.table import MORE, sql_type
+from datasources.datasets.tags import TAGS
 from datasources.models import Field
 from edl.sql import quote
 from edl.values import FieldType
@@ -33,22 +34,31 @@ def create_table(table: str, fields: Sequence[Field], key: Sequence[Field]) -> N
         for field in fields
         if field.column
     ]
-    columns += ["_request bigint", "_position bigint", "_digest bigint", f"{MORE} {sql_type(FieldType.JSON)}"]
+    columns += [
+        "_request bigint",
+        "_position bigint",
+        "_digest bigint",
+        f"{TAGS} text",
+        f"{MORE} {sql_type(FieldType.JSON)}",
+    ]
     names = ", ".join(quote(field.column) for field in key)
     # With room in its page, an updated row stays there and the index is left alone.
     room = " WITH (fillfactor = 85)" if connection.vendor == "postgresql" else ""
     _run(f"CREATE TABLE {quote(table)} ({', '.join(columns)}, PRIMARY KEY ({names})){room}")
-    # A change by anything but the loader must not leave a digest that vouches for the old values.
-    trigger, stale = quote(f"{table}_digest"), "WHEN (NEW._digest = OLD._digest)"
+    # Loadbay writes a new digest with every change. Any other change must leave neither a digest that
+    # vouches for the old values, nor a Request that an undo would take for their author.
+    trigger = quote(f"{table}_digest")
     if connection.vendor == "postgresql":
+        stale = "WHEN (NEW._digest IS NOT DISTINCT FROM OLD._digest)"
         _run(
             f"CREATE TRIGGER {trigger} BEFORE UPDATE ON {quote(table)} FOR EACH ROW {stale}"
             " EXECUTE FUNCTION loadbay_forget_digest()"
         )
     else:
         _run(
-            f"CREATE TRIGGER {trigger} AFTER UPDATE ON {quote(table)} {stale}"
-            f" BEGIN UPDATE {quote(table)} SET _digest = NULL WHERE rowid = NEW.rowid; END"
+            f"CREATE TRIGGER {trigger} AFTER UPDATE ON {quote(table)} WHEN NEW._digest IS OLD._digest BEGIN"
+            f" UPDATE {quote(table)} SET _digest = NULL, _request = NULL, _position = NULL"
+            " WHERE rowid = NEW.rowid; END"
         )
 
 

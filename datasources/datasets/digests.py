@@ -9,13 +9,13 @@ from collections.abc import Hashable, Iterator, Mapping
 
 import polars as pl
 
+from datasources.datasets.scanning import rows_about, steps
 from datasources.loader.tables import Table
 from edl import sql
 
 _SAMPLE = 32
 #: A scan takes 16 bytes of memory for each row, and about a tenth of the time of looking one up.
 _MOST_ROWS, _ROWS_PER_ITEM, _FEWEST_ITEMS = 12_000_000, 4, 20_000
-_ROWS_PER_PAGE, _PAGE_BYTES, _ROWS_PER_STEP = 25, 8192, 100_000
 
 _lock = threading.Lock()
 _scanned: dict[Hashable, pl.DataFrame | None] = {}
@@ -59,9 +59,8 @@ def scan(table: Table, turn: Hashable, items: int) -> pl.DataFrame | None:
     with _lock:
         if turn not in _scanned:
             _scanned.clear()
-            rows = _rows_about(table)
-            worthwhile = rows <= min(_MOST_ROWS, items * _ROWS_PER_ITEM)
-            _scanned[turn] = pl.concat(_steps(table, rows)).sort("key") if worthwhile else None
+            worthwhile = rows_about(table) <= min(_MOST_ROWS, items * _ROWS_PER_ITEM)
+            _scanned[turn] = pl.concat(_digests(table)).sort("key") if worthwhile else None
         return _scanned[turn]
 
 
@@ -77,33 +76,8 @@ def _hashed(keys: Mapping[str, pl.Series]) -> pl.Series:
     return pl.DataFrame({str(number): part for number, part in enumerate(keys.values())}).hash_rows()
 
 
-def _rows_about(table: Table) -> int:
-    if table.connection.vendor == "sqlite":
-        size = sql.select(table.connection, {"n": "coalesce(max(rowid), 0)"}, f"FROM {sql.quote(table.name)}")
-    else:
-        pages = f"pg_relation_size(%s::regclass) / {_PAGE_BYTES}"
-        size = sql.select(table.connection, {"n": f"{pages} * {_ROWS_PER_PAGE}"}, "", [table.name])
-    return int(size.item())
-
-
-def _steps(table: Table, rows: int) -> Iterator[pl.DataFrame]:
-    """Each step's columns come as JSON arrays, so that no row becomes a Python object."""
-    sqlite = table.connection.vendor == "sqlite"
-    columns = table.selection(table.key) | {"digest": "t._digest"}
-    collect = (
-        "json_group_array(CAST({} AS text))"
-        if sqlite
-        else "coalesce(array_to_json(array_agg({}::text)), '[]')"
-    )
-    arrays = {name: collect.format(column) for name, column in columns.items()}
-    for start in range(0, rows + 1, _ROWS_PER_STEP):
-        ends = (start, start + _ROWS_PER_STEP)
-        bounds = ends if sqlite else [f"({row // _ROWS_PER_PAGE},0)" for row in ends]
-        where = "rowid >= %s AND rowid < %s" if sqlite else "ctid >= %s::tid AND ctid < %s::tid"
-        found = sql.select(table.connection, arrays, f"FROM {sql.quote(table.name)} t WHERE {where}", bounds)
-        found = pl.DataFrame(
-            [column.str.json_decode(pl.List(pl.String))[0].alias(column.name) for column in found]
-        )
+def _digests(table: Table) -> Iterator[pl.DataFrame]:
+    for rows in steps(table, {"digest": "t._digest"}):
         yield pl.DataFrame(
-            {"key": _hashed(table.unpack(found, table.key)), "digest": found["digest"].cast(pl.Int64)}
+            {"key": _hashed(table.unpack(rows, table.key)), "digest": rows["digest"].cast(pl.Int64)}
         )

@@ -47,4 +47,6 @@ def order_fields(dataset: Dataset, names: Iterable[str]) -> None:
 def _only_failed(dataset: Dataset) -> bool:
     requests = Request.objects.filter(target__client=dataset.client_id, target__name=dataset.target)
     failed_first = {"origin": FIRST_LOAD, "status__in": (Status.ERROR, Status.VOIDED)}
-    return not has_records(dataset) and requests.exists() and not requests.exclude(**failed_first).exists()
+    rehearsed = Request.objects.filter(origin=FIRST_LOAD, dry_run=True, process__options__dataset=dataset.key)
+    tried = requests.exists() or rehearsed.filter(organization=dataset.organization_id).exists()
+    return not has_records(dataset) and tried and not requests.exclude(**failed_first).exists()

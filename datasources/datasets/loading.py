@@ -3,36 +3,33 @@
 import itertools
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
-from django import forms
+import polars as pl
 
 from datasources.datasets.first_loads import FIRST_LOAD, order_fields
-from datasources.datasets.schema import fit_dataset
+from datasources.datasets.schema import fit_dataset, types_needed
 from datasources.datasets.table import DatasetTable
+from datasources.datasets.tags import supplier_of
 from datasources.loader.loader import Staged
-from datasources.loader.processor import LoadOptions, TableProcessor
+from datasources.loader.processor import TableProcessor
 from datasources.models import Dataset
+from datasources.safety import full_feeds
+from datasources.safety.feeds import Feed
+from datasources.safety.options import FeedOptions
 from edl.data.batches import Batch
 from edl.errors import NotFound
-from edl.models import Client, Process
+from edl.models import Client, Process, Request
 from edl.registry import register
 
 #: For generated Processes. Each Line costs some milliseconds whatever its size, and more only costs memory.
 SIZES = {"record_size": 25_000, "commit_items": 25_000}
 
 
-class LoadDatasetOptions(LoadOptions):
-    dataset = forms.CharField(help_text="The search key of the dataset to load into.")
-
-    field_order = ["dataset"]
-
-
-@register("load-dataset")
-class LoadDataset(TableProcessor):
-    label = "Load a dataset"
+class DatasetProcessor(TableProcessor):
     confined = True
-    Options = LoadDatasetOptions
+    Options = FeedOptions
+    table: DatasetTable
 
     @classmethod
     def check_configuration(cls, options: Mapping[str, Any], client: Client) -> None:
@@ -49,17 +46,54 @@ class LoadDataset(TableProcessor):
     def target(self) -> str:
         return self.dataset.target
 
-    def open_table(self) -> DatasetTable:
-        return DatasetTable(self.dataset, self.request.pk)
-
     def stage(self, batch: Batch) -> Staged:
-        cast(DatasetTable, self.table).scan_for(self.request, self.line)
+        self.table.scan_for(self.request, self.line)
         return super().stage(batch)
 
     def prepare(self) -> None:
-        fit_dataset(self.dataset, self.shape)
-        if self.request.origin == FIRST_LOAD:
-            order_fields(self.dataset, self.shape.spellings)
+        note_written(self.request, self.dataset)
+
+
+@register("load-dataset")
+class LoadDataset(DatasetProcessor):
+    label = "Load a dataset"
+
+    def open_table(self) -> DatasetTable:
+        return table_for(self.dataset, self.request, self.options)
+
+    @cached_property
+    def feeds(self) -> list[Feed]:
+        return [Feed(self, self.table, self.options)]
+
+    def prepare(self) -> None:
+        super().prepare()
+        if not self.request.dry_run:
+            fit_dataset(self.dataset, self.shape)
+            if self.request.origin == FIRST_LOAD:
+                order_fields(self.dataset, self.shape.spellings)
+
+    def stage(self, batch: Batch) -> Staged:
+        if self.request.dry_run:
+            self.table.imagine(needed := types_needed(self.table.fields, self.shape))
+            self.shape.declared |= needed
+        return super().stage(batch)
+
+    def finish(self) -> None:
+        full_feeds.remove_lacking(self.feeds[0])
+
+    def withdrawn(self, older: Request, hashes: pl.Series) -> pl.Series | None:
+        return full_feeds.withdrawn(self, older, hashes)
+
+
+def table_for(dataset: Dataset, request: Request, options: Mapping[str, Any]) -> DatasetTable:
+    """A load that only updates keeps no record alive, and so is not one of its suppliers."""
+    supplies = options["mode"] != "update-only" or options["full_feed"]
+    return DatasetTable(dataset, request.pk, supplier=supplier_of(request) if supplies else "")
+
+
+def note_written(request: Request, dataset: Dataset) -> None:
+    """Called in `prepare`. An undo looks there for the datasets that a Request may have changed."""
+    request.pinned = request.pinned | {"datasets": sorted({*request.pinned.get("datasets", ()), dataset.pk})}
 
 
 def process_of(dataset: Dataset) -> Process:

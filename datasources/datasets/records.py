@@ -8,11 +8,11 @@ from typing import Any
 import polars as pl
 from django.db import connection, transaction
 
-from datasources.datasets.table import MORE, DatasetTable
+from datasources.datasets.table import MORE, DatasetTable, fresh_digests
+from datasources.loader.records import Records
 from datasources.models import Dataset
 from edl import sql, values
 from edl.data.cells import from_json
-from edl.data.shapes import key_text
 from edl.errors import Refused
 from edl.values import Convention, FieldType
 
@@ -35,7 +35,7 @@ class Page:
         """Each record's key as one text. It serves as a cursor, and finds the record's history."""
         if not len(self):
             return pl.Series(dtype=pl.String)
-        return key_text([(self.values[field], self.table.columns[field].type) for field in self.table.key])
+        return self.table.key_texts(self.values)
 
     def dicts(self) -> list[dict[str, Any]]:
         typed = [
@@ -96,6 +96,7 @@ def key_values(table: DatasetTable, keys: pl.Series) -> dict[str, pl.Series]:
     refusal = Refused(f'That is not a key of the dataset "{table.dataset.key}".')
     try:
         parts = [keys] if len(table.key) == 1 else list(zip(*map(from_json, keys), strict=True))
+        parts = parts or [keys] * len(table.key)
         texts = dict(zip(table.key, (pl.Series(part, dtype=pl.String) for part in parts), strict=True))
     except (ValueError, TypeError) as error:
         raise refusal from error
@@ -106,6 +107,12 @@ def key_values(table: DatasetTable, keys: pl.Series) -> dict[str, pl.Series]:
     if any(column.has_nulls() for column in typed.values()):
         raise refusal
     return typed
+
+
+def bare_records(table: DatasetTable, keys: pl.Series) -> Records:
+    """Records that have only these keys. No item stands behind them, so their position is 0."""
+    no, nowhere = keys.is_null(), pl.zeros(len(keys), pl.Int64, eager=True)
+    return Records(keys, nowhere, no, key_values(table, keys), {}, fresh_digests(len(keys)), ~no)
 
 
 def has_records(dataset: Dataset) -> bool:

@@ -7,10 +7,9 @@ from django.conf import settings
 
 from datasources.datasets import ddl
 from datasources.datasets.records import pages
-from datasources.datasets.table import DatasetTable, sql_type
+from datasources.datasets.table import DatasetTable, fresh_digests, sql_type
 from datasources.models import Dataset, Field
 from edl import values
-from edl.data.shapes import key_text
 from edl.errors import Refused
 from edl.values import Convention, FieldType, Survey
 
@@ -43,13 +42,14 @@ def retype(dataset: Dataset, field: Field, type: FieldType) -> None:
         text, kinds = cells(page.values[name])
         parsed = values.parse(text, kinds, type, convention)
         if parsed.causes is not None:
-            keys = key_text([(page.values[part], old.columns[part].type) for part in old.key])
+            keys = page.keys
             bad = pl.DataFrame({"key": keys, "text": text.str.slice(0, 60), "cause": parsed.causes})
             bad = bad.drop_nulls("cause")
             count += bad.height
             obstacles += [f'{key}: "{was}" {cause}' for key, was, cause in bad.head(_NAMED).rows()]
         if not count:
-            new.write(new.pack(page.values | {name: parsed.values}))
+            converted = new.pack(page.values | {name: parsed.values})
+            new.write(converted.with_columns(_digest=fresh_digests(len(page))))
     if count:
         raise Refused(
             f'The field "{name}" cannot become {type}, because of {count:,} of its records. '

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from django.core.exceptions import ValidationError
 from django.db import connection, transaction
+from django.utils import timezone
 
 from datasources.datasets import ddl
 from datasources.datasets.records import has_records
@@ -61,10 +62,17 @@ def define_dataset(
     return dataset
 
 
+def types_needed(known: Mapping[str, Field], shape: Shape) -> dict[str, FieldType]:
+    """An input's fields that are new, or that need a wider type than the one nobody declared."""
+    needed = {
+        name: _wider(known[name], shape) if name in known else shape.type(name) for name in shape.spellings
+    }
+    return {name: type for name, type in needed.items() if type}
+
+
 def fit_dataset(dataset: Dataset, shape: Shape) -> None:
-    """Make room for an input: add its new fields, and widen those whose type nobody declared."""
-    known = {field.name: field for field in dataset.fields.all()}
-    if dataset.table and all(name in known and not _wider(known[name], shape) for name in shape.spellings):
+    """Make room for an input."""
+    if dataset.table and not types_needed({field.name: field for field in dataset.fields.all()}, shape):
         return
     dataset, new = _locked(dataset), []
     known = {field.name: field for field in dataset.fields.all()}
@@ -122,6 +130,8 @@ def _change_type(dataset: Dataset, field: Field, type: FieldType, typed: str) ->
     elif field.type != type and dataset.table:
         _require_idle(dataset, [Stage.APPLY])
         retype(dataset, field, type)
+        if typed == Field.Typed.DECLARED:  # Widening leaves every earlier text readable.
+            Field.objects.filter(pk=field.pk).update(retyped_at=timezone.now())
     Field.objects.filter(pk=field.pk).update(type=type, typed=typed)
 
 

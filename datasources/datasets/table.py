@@ -1,10 +1,12 @@
 """A dataset's table. Each row also has its last Request and position, and that item's digest."""
 
+import secrets
 from collections.abc import Iterable, Mapping
 
 import polars as pl
 from django.db import connection
 
+from datasources.datasets import tags
 from datasources.datasets.digests import look_up, look_up_in, scan
 from datasources.loader.records import Records, Stored
 from datasources.loader.tables import Column, Table
@@ -35,13 +37,20 @@ def sql_type(type: str) -> str:
     return _SQL_TYPES[FieldType(type)][connection.vendor == "sqlite"]
 
 
+def fresh_digests(size: int) -> pl.Series:
+    """Digests that no item has, for rows that Loadbay changes with no item."""
+    return pl.Series([secrets.randbits(63)], dtype=pl.Int64).new_from_index(0, size)
+
+
 class DatasetTable(Table):
-    marks = ("_request", "_position", "_digest")
+    marks = {"_request": pl.Int64, "_position": pl.Int64, "_digest": pl.Int64, tags.TAGS: pl.String}
     #: The result of `digests.scan`, where that may be used.
     scanned: pl.DataFrame | None = None
 
-    def __init__(self, dataset: Dataset, request: int | None = None) -> None:
-        self.dataset, self.request = dataset, request
+    def __init__(
+        self, dataset: Dataset, request: int | None = None, *, supplier: str = "", heeds_locks: bool = True
+    ) -> None:
+        self.dataset, self.request, self.supplier, self.heeds_locks = dataset, request, supplier, heeds_locks
         self.fields = {field.name: field for field in Field.objects.filter(dataset=dataset)}
         self.overflow = [name for name, field in self.fields.items() if not field.column]
         columns = {
@@ -49,9 +58,20 @@ class DatasetTable(Table):
             for name, field in self.fields.items()
         }
         super().__init__(dataset.table, columns, dataset.key_fields)
-        self.sql_types |= dict.fromkeys(self.marks, "bigint") | {MORE: sql_type(FieldType.JSON)}
+        self.sql_types |= dict.fromkeys(self.marks, "bigint") | {
+            MORE: sql_type(FieldType.JSON),
+            tags.TAGS: "text",
+        }
+
+    def imagine(self, types: Mapping[str, FieldType]) -> None:
+        """For a dry run: go on as if the fields had these types, and the new ones were there and empty."""
+        for name, type in types.items():
+            field = self.fields.setdefault(name, Field(name=name, column=f"_new{len(self.fields)}"))
+            self.columns[name] = Column(field.column or f"_{field.pk}", type, sql_type(type))
 
     def compare(self, keys: Mapping[str, pl.Series], digests: pl.Series) -> pl.Series:
+        if not self.name:
+            return digests.clear(len(digests)).cast(pl.Boolean)
         if self.scanned is not None:
             return look_up_in(self.scanned, keys, digests)
         return look_up(self, keys, digests)
@@ -59,7 +79,7 @@ class DatasetTable(Table):
     def scan_for(self, request: Request, line: Line | None) -> None:
         """Compare with one scan of the table, where each of the Line's keys is new to the Request."""
         in_one_window = line and (request.process.commit_items or 0) >= line.size and not line.cursor
-        if line and not line.ordered and (in_one_window or not request.reading["duplicates"]):
+        if self.name and line and not line.ordered and (in_one_window or not request.reading["duplicates"]):
             self.scanned = scan(
                 self, (request.pk, request.requested_at, request.turn, self.name), request.read
             )
@@ -70,8 +90,23 @@ class DatasetTable(Table):
         given = list(given)
         return given if set(given).isdisjoint(self.overflow) else list(dict.fromkeys(given + self.overflow))
 
+    def fetch(
+        self, records: Records, fields: Iterable[str], *, lock: bool = True
+    ) -> tuple[pl.Series, Stored]:
+        if not self.name:
+            nothing = {field: pl.Series(dtype=pl.String) for field in fields}
+            return pl.Series(dtype=pl.Int64), Stored(nothing, pl.DataFrame(schema=dict(self.marks)))
+        return super().fetch(records, fields, lock=lock)
+
+    def unlocked(self, field: str, stored: Stored, changes: pl.Series) -> pl.Series:
+        if not self.heeds_locks or not changes.any() or not tags.any_lock(stored.marks[tags.TAGS]):
+            return changes
+        return changes & ~tags.has(stored.marks[tags.TAGS], tags.lock_on(self.fields[field].pk))
+
     def insert(self, records: Records) -> None:
-        sql.insert(self.connection, self.name, self._stamped(records.values, records))
+        supplied = pl.lit(tags.spelt([self.supplier]) if self.supplier else None, pl.String)
+        rows = self._stamped(records.values, records).with_columns(supplied.alias(tags.TAGS))
+        sql.insert(self.connection, self.name, rows)
         self._announce(records)
 
     def update(self, records: Records, stored: Stored, changed: Mapping[str, pl.Series]) -> None:
@@ -79,25 +114,36 @@ class DatasetTable(Table):
         columns = self.merged(records, stored, changed)
         if not changed.keys().isdisjoint(self.overflow):
             columns = {field: stored.values[field] for field in self.overflow} | columns
-        self.write(self._stamped(columns, records))
-        self._announce(records, stored)
+        # A write that keeps the digest would be taken for one from outside.
+        digests = records.digests ^ records.digests.eq_missing(stored.marks["_digest"]).cast(pl.Int64)
+        self.write(self._stamped(columns, records).with_columns(self._supplied(stored), _digest=digests))
+        self._announce(records)
 
     def unchanged(self, records: Records, stored: Stored) -> None:
-        # Feeds that each bring some of the fields would otherwise rewrite every row in turn.
-        whole = len(records.values) == len(self.columns)
-        stale = (
-            stored.marks["_digest"].ne_missing(records.digests)
-            if whole
-            else stored.marks["_digest"].is_null()
-        )
-        records = records.filter(stale)
-        self.write(self.pack(self.keys_of(records.values)).with_columns(_digest=records.digests))
+        had, supplied = stored.marks[tags.TAGS], self._supplied(stored)
+        # Feeds that share rows would otherwise rewrite each of them in turn, for the digest alone.
+        alone = self.supplier != "" and ~tags.any_supplier(tags.dropping(had, self.supplier))
+        worthwhile = had.ne_missing(supplied) | alone
+        rows = self.pack(self.keys_of(records.values)).with_columns(supplied, _digest=records.digests)
+        self.write(rows.filter(worthwhile & stored.marks["_digest"].ne_missing(records.digests)))
+
+    def passed_over(self, records: Records, stored: Stored) -> None:
+        supplied = self._supplied(stored)
+        new = stored.marks[tags.TAGS].ne_missing(supplied)
+        self.retag(records.filter(new), supplied.filter(new))
+
+    def retag(self, records: Records, new: pl.Series) -> None:
+        keys = self.pack(self.keys_of(records.values))
+        self.write(keys.with_columns(new.alias(tags.TAGS), _digest=fresh_digests(len(records))))
 
     def delete(self, records: Records, stored: Stored) -> None:
-        held = {field: column.is_not_null() for field, column in stored.values.items()}
-        self._remember(records, stored, held, deleted=True)
+        self._remember(records, stored, stored.held(), deleted=True)
         super().delete(records, stored)
-        self._announce(records, stored, deleted=True)
+        self._announce(records, deleted=True)
+
+    def _supplied(self, stored: Stored) -> pl.Series:
+        had = stored.marks[tags.TAGS]
+        return tags.adding(had, self.supplier) if self.supplier else had
 
     def pack(self, columns: Mapping[str, pl.Series]) -> pl.DataFrame:
         frame = super().pack(
@@ -110,7 +156,8 @@ class DatasetTable(Table):
     def selection(self, fields: Iterable[str]) -> dict[str, str]:
         fields = list(fields)
         own = [field for field in fields if self.fields[field].column]
-        return super().selection(own) | ({MORE: f"t.{MORE}"} if len(own) < len(fields) else {})
+        imagined = {f":{self.columns[field].name}": "NULL" for field in own if self.fields[field].pk is None}
+        return super().selection(own) | imagined | ({MORE: f"t.{MORE}"} if len(own) < len(fields) else {})
 
     def unpack(self, selected: pl.DataFrame, fields: Iterable[str]) -> dict[str, pl.Series]:
         if MORE in selected.columns:
@@ -147,6 +194,7 @@ class DatasetTable(Table):
                 "before": self._objects(stored.values, masks),
                 "earlier_request": stored.marks["_request"],
                 "earlier_position": stored.marks["_position"],
+                "earlier_tags": stored.marks[tags.TAGS],
             }
             sql.insert(self.connection, Change._meta.db_table, pl.DataFrame(changes))
 

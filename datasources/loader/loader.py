@@ -10,6 +10,7 @@ from django.db import IntegrityError, transaction
 from datasources.loader import merging
 from datasources.loader.comparing import differs
 from datasources.loader.records import Records, Stored
+from datasources.loader.rehearsals import noted
 from datasources.loader.tables import Table
 from edl import values
 from edl.data.batches import Batch
@@ -23,6 +24,8 @@ class Rules:
     create: bool = True
     update: bool = True
     empty_keeps: bool = False
+    #: Note in the outcome's results what would be written, and write nothing.
+    dry: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,11 @@ class Loader:
         repeats = shape.findings.duplicates > 0 and keys.n_unique() < len(keys)
         digests = self._digests(batch)
         same = self.table.compare(key_values, digests)
-        expected = keys.is_not_null() if same is None or not self.rules.create else same.is_not_null()
+        expected = (
+            keys.is_not_null()
+            if same is None or not self.rules.create or (self.rules.dry and same.is_null().all())
+            else same.is_not_null()
+        )
         if same is not None and self.rules.update:
             same = same.fill_null(False) & ~batch.deletes
             same = same & keys.is_unique() if repeats else same
@@ -118,15 +125,18 @@ class Loader:
             [field, repr(self.table.columns[field]), self.shape.convention(field).as_dict()]
             for field in fields
         ]
-        seed = crc32(to_json([pl.__version__, self.rules.empty_keeps, meaning]).encode())
+        seed = crc32(to_json([pl.__version__, self.rules.empty_keeps, self.table.supplier, meaning]).encode())
         cells = [part for field in fields for part in (batch.text(field), batch.kinds(field))]
         frame = pl.DataFrame({str(number): part for number, part in enumerate(cells) if part is not None})
         return frame.hash_rows(seed ^ crc32(" ".join(frame.columns).encode()) << 32).reinterpret(signed=True)
 
     def _delete(self, records: Records, outcome: Outcome) -> None:
-        found, stored = self.table.fetch(records, self.table.columns)
+        found, stored = self.table.fetch(records, self.table.columns, lock=not self.rules.dry)
         gone = records.take(found)
-        self.table.delete(gone, stored)
+        if self.rules.dry:
+            outcome.results.append(noted(self.table, "delete", gone, stored, stored.held()))
+        else:
+            self.table.delete(gone, stored)
         outcome.mark(Fate.DELETED, gone.positions)
         outcome.mark(Fate.UNCHANGED, records.positions)
 
@@ -137,33 +147,44 @@ class Loader:
             fields = self.table.fields_to_fetch(
                 field for field in records.values if field not in self.table.key
             )
-            found, stored = self.table.fetch(records.filter(records.expected), fields)
+            found, stored = self.table.fetch(
+                records.filter(records.expected), fields, lock=not self.rules.dry
+            )
             if len(found):
                 found = sought.gather(found)
                 existing = records.take(found)
                 new = records.filter(records.keys.is_not_null().scatter(found, False))
-                marks += (
-                    self._update(existing, stored)
-                    if self.rules.update
-                    else [(Fate.SKIPPED, existing.positions)]
-                )
+                if self.rules.update:
+                    marks += self._update(existing, stored, outcome)
+                else:
+                    marks.append((Fate.SKIPPED, existing.positions))
+                    if not self.rules.dry:
+                        self.table.passed_over(existing, stored)
         if len(new) and self.rules.create and len(new := self.table.check_new(new, outcome)):
-            self.table.insert(new)
+            if self.rules.dry:
+                given = {field: column.is_not_null() for field, column in new.values.items()}
+                outcome.results.append(noted(self.table, "create", new, None, given))
+            else:
+                self.table.insert(new)
         return [*marks, (Fate.CREATED if self.rules.create else Fate.SKIPPED, new.positions)]
 
-    def _update(self, records: Records, stored: Stored) -> list[tuple[Fate, pl.Series]]:
+    def _update(self, records: Records, stored: Stored, outcome: Outcome) -> list[tuple[Fate, pl.Series]]:
         changed, any_changed = {}, records.keys.is_null()
         for field, new in records.values.items():
             if field not in self.table.key:
                 mask = differs(new, stored.values[field], self.table.columns[field].type)
                 mask = mask & records.has[field] if field in records.has else mask
-                if mask.any():
+                if (mask := self.table.unlocked(field, stored, mask)).any():
                     changed[field], any_changed = mask, any_changed | mask
-        if not any_changed.all():
+        if not any_changed.all() and not self.rules.dry:
             self.table.unchanged(records.filter(~any_changed), stored.filter(~any_changed))
         if changed:
             masks = {field: mask.filter(any_changed) for field, mask in changed.items()}
-            self.table.update(records.filter(any_changed), stored.filter(any_changed), masks)
+            change = (records.filter(any_changed), stored.filter(any_changed), masks)
+            if self.rules.dry:
+                outcome.results.append(noted(self.table, "update", *change))
+            else:
+                self.table.update(*change)
         marks = [(Fate.UPDATED, records.positions.filter(any_changed)), (Fate.UNCHANGED, records.positions)]
         if self.shape.findings.duplicates and "_request" in stored.marks.columns:
             # An earlier window of this Request wrote the row, and is counted for the record.

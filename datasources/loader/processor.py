@@ -32,14 +32,15 @@ class LoadOptions(OptionsForm):
     )
 
 
-def rules_of(options: Mapping[str, Any]) -> Rules:
+def rules_of(options: Mapping[str, Any], dry: bool = False) -> Rules:
     mode = options["mode"]
-    return Rules(mode != "update-only", mode != "create-only", bool(options["empty_keeps_value"]))
+    return Rules(mode != "update-only", mode != "create-only", bool(options["empty_keeps_value"]), dry)
 
 
 class TableProcessor(Processor):
     Options: type[OptionsForm] = LoadOptions  # type: ignore[misc]
     parallel = True
+    rehearses = True
 
     def open_table(self) -> Table:
         raise NotImplementedError
@@ -58,7 +59,7 @@ class TableProcessor(Processor):
 
     @cached_property
     def loader(self) -> Loader:
-        return Loader(self.table, self.shape, rules_of(self.options), self.request.pk)
+        return Loader(self.table, self.shape, rules_of(self.options, self.request.dry_run), self.request.pk)
 
     def stage(self, batch: Batch) -> Staged:
         return self.loader.stage(batch)

@@ -48,6 +48,10 @@ class Stored:
     #: Any bookkeeping that the table wants back when the rows are changed.
     marks: pl.DataFrame
 
+    def held(self) -> dict[str, pl.Series]:
+        """For each field, which rows have a value."""
+        return {field: column.is_not_null() for field, column in self.values.items()}
+
     def filter(self, mask: pl.Series) -> "Stored":
         if mask.all():
             return self

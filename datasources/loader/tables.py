@@ -10,6 +10,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from datasources.loader.records import Records, Stored
 from edl import sql, values
 from edl.data.outcomes import Outcome
+from edl.data.shapes import key_text
 from edl.values import FieldType
 
 
@@ -23,7 +24,9 @@ class Column:
 
 class Table:
     #: The table's own bookkeeping columns, which `fetch` reads into `Stored.marks`.
-    marks: tuple[str, ...] = ()
+    marks: Mapping[str, type[pl.DataType]] = {}
+    #: Goes into every digest.
+    supplier = ""
 
     def __init__(
         self, name: str, columns: Mapping[str, Column], key: Sequence[str], alias: str = DEFAULT_DB_ALIAS
@@ -55,7 +58,9 @@ class Table:
         """The stored fields that an update of the given ones needs."""
         return list(given)
 
-    def fetch(self, records: Records, fields: Iterable[str]) -> tuple[pl.Series, Stored]:
+    def fetch(
+        self, records: Records, fields: Iterable[str], *, lock: bool = True
+    ) -> tuple[pl.Series, Stored]:
         """Lock the rows that have these records' keys. Return the indexes of those records, and the rows."""
         fields = list(fields)
         given = self.rows_of(records.values)
@@ -63,12 +68,17 @@ class Table:
         if self.connection.vendor == "sqlite":
             rest = f"CROSS JOIN {sql.table_name(self.name)} t WHERE {given.match(self.key_columns)}"
         else:
-            rest = f"JOIN {sql.table_name(self.name)} t ON {given.match(self.key_columns)} FOR UPDATE OF t"
+            rest = f"JOIN {sql.table_name(self.name)} t ON {given.match(self.key_columns)}"
+            rest += " FOR UPDATE OF t" if lock else ""
         found = sql.select(
             self.connection, marks | self.selection(fields), f"FROM {given.source} {rest}", given.parameters
         )
-        found = found.cast(dict.fromkeys(marks, pl.Int64)).sort("index")
+        found = found.cast({"index": pl.Int64, **self.marks}).sort("index")
         return found.get_column("index"), Stored(self.unpack(found, fields), found.select(list(marks)))
+
+    def unlocked(self, field: str, stored: Stored, changes: pl.Series) -> pl.Series:
+        """Those of a field's changes that may be made."""
+        return changes
 
     def insert(self, records: Records) -> None:
         sql.insert(self.connection, self.name, self.pack(records.values))
@@ -79,6 +89,9 @@ class Table:
 
     def unchanged(self, records: Records, stored: Stored) -> None:
         """Told of the records whose values proved equal to the stored ones."""
+
+    def passed_over(self, records: Records, stored: Stored) -> None:
+        """Told of the records that a load which only creates found there."""
 
     def delete(self, records: Records, stored: Stored) -> None:
         sql.delete(self.connection, self.name, self.pack(self.keys_of(records.values)), self.sql_types)
@@ -97,6 +110,9 @@ class Table:
 
     def keys_of(self, columns: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
         return {field: columns[field] for field in self.key}
+
+    def key_texts(self, columns: Mapping[str, pl.Series]) -> pl.Series:
+        return key_text([(columns[field], self.columns[field].type) for field in self.key])
 
     def rows_of(self, columns: Mapping[str, pl.Series], **more: pl.Series) -> sql.Rows:
         keys = self.pack(self.keys_of(columns)).with_columns(**more)

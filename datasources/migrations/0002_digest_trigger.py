@@ -6,7 +6,7 @@ def create_function(apps, schema_editor):
     if schema_editor.connection.vendor == "postgresql":
         schema_editor.execute(
             "CREATE OR REPLACE FUNCTION loadbay_forget_digest() RETURNS trigger LANGUAGE plpgsql"
-            " AS 'BEGIN NEW._digest := NULL; RETURN NEW; END'"
+            " AS 'BEGIN NEW._digest := NULL; NEW._request := NULL; NEW._position := NULL; RETURN NEW; END'"
         )
 
 

@@ -50,6 +50,7 @@ class Field(models.Model):
     )
     #: Empty for a field past the most columns that a table takes. Those share the JSON column `_more`.
     column = models.CharField("SQL column", max_length=63, blank=True, editable=False)
+    retyped_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         ordering = ["pk"]

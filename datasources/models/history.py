@@ -24,6 +24,7 @@ class Change(models.Model):
     #: What had last changed the record until then.
     earlier_request = models.BigIntegerField(null=True)
     earlier_position = models.BigIntegerField(null=True)
+    earlier_tags = models.TextField(null=True)  # noqa: DJ001 - as in the record's own column
 
     #: For `edl.retention`.
     is_history = True

@@ -20,7 +20,7 @@ _KEPT_OF_REPLY = 100_000
 
 
 def queue_outputs(request: Request, line: Line) -> None:
-    if request.process.has_output:
+    if request.process.has_output and not request.dry_run:
         outputs = ConfigurationOutput.objects.filter(
             configuration__process=request.process_id, configuration__client=request.organization.client_id
         )

@@ -30,7 +30,8 @@ def record(request: Request, line: Line, shape: Shape, window: Batch, rejects: p
     if rejects.height:
         items = window.filter(window.positions.is_in(rejects.get_column("position").implode()))
         rows = rejects.select("position", "field", "value", "cause").with_columns(
-            status=pl.lit(Status.ERROR.value),
+            # A dry run's rejects are only there to be seen.
+            status=pl.lit((Status.VOIDED if request.dry_run else Status.ERROR).value),
             error=messages(shape, rejects),
             key=shape.keys(shape.view(items)) if shape.key else pl.lit(None, pl.String),
         )

@@ -11,8 +11,10 @@ from edl.engine import readiness, reading
 from edl.engine.deliveries import results_of
 from edl.engine.error_lines import gather_retries
 from edl.engine.leases import Lease
+from edl.engine.rehearsals import report_of
 from edl.engine.summaries import summary
 from edl.engine.superseding import catch_up
+from edl.errors import Held, Hold
 from edl.inputs.forgetting import forget_if_not_stored
 from edl.models import Request, Result
 from edl.processor import processor_for
@@ -49,7 +51,8 @@ def fail(lease: Lease, request: Request, message: str) -> None:
 
 
 def announce_end(request: Request) -> None:
-    request_ended.send(sender=Request, request=request)
+    if not request.dry_run:
+        request_ended.send(sender=Request, request=request)
     transaction.on_commit(lambda: forget_if_not_stored(request), robust=True)
 
 
@@ -59,8 +62,13 @@ def _start(lease: Lease, request: Request) -> None:
         _recall(request)
     processor = processor_for(request)
     reading.inspect_again(processor)
-    for validation in validations:
-        validation().on_start(request)
+    if holds := _holds(request):
+        request.report = {"holds": [hold._asdict() for hold in holds]}
+        lease.update(report=request.report)
+        if not request.dry_run:
+            message = f"Held: {Held(holds)} Nothing was applied."
+            with lease.transaction():
+                return _end(lease, request, Move.FAIL, held=True, error=message, response=message)
     processor.look_ahead()
     with lease.transaction(durable=False):
         processor.prepare()
@@ -73,6 +81,17 @@ def _start(lease: Lease, request: Request) -> None:
         has_lines = readiness.unfinished_lines().filter(request=request).exists()
     request.stage = Stage.APPLY
     (lease.release if has_lines else lease.update)(stage=Stage.APPLY, started_at=Now())
+    return None
+
+
+def _holds(request: Request) -> list[Hold]:
+    holds: list[Hold] = []
+    for validation in validations:
+        try:
+            validation().on_start(request)
+        except Held as held:
+            holds += [] if request.released_by else held.holds
+    return holds
 
 
 def _recall(request: Request) -> None:
@@ -92,9 +111,15 @@ def _conclude(lease: Lease, request: Request) -> None:
         failed += request.lines.filter(single=False, status=Status.ERROR).values_list("error", flat=True)[:1]
     outputs = request.outputs.filter(status=Status.ERROR).values_list("error", flat=True)
     failed += [f"An output failed: {error}" for error in (outputs[:1] if request.process.has_output else ())]
-    response = processor_for(request).respond(results_of(Result.objects.filter(request=request)))
-    if response is None or (failed and request.process.synchronous and request.rejected):
-        response = " ".join(failed) if request.process.synchronous and failed else summary(request, failed)
+    processor, results = processor_for(request), Result.objects.filter(request=request)
+    if request.dry_run:
+        failed += [f"It would be held: {hold['reason']}" for hold in request.report.get("holds", ())]
+        lease.update(report=request.report | report_of(results_of(results)))
+    response = None if request.dry_run else processor.respond(results_of(results))
+    if request.process.synchronous and failed and (response is None or request.rejected):
+        response = " ".join(failed)
+    elif response is None:
+        response = summary(request, [*filter(None, [processor.remark(results_of(results))]), *failed])
     _end(
         lease,
         request,

@@ -25,6 +25,8 @@ _FRESH = _FENCE | {"crashes": 0, "pauses": 0}
 def reprocess_request(request: Request | int, only_errors: bool = True) -> Request:
     """Run again what failed, or else everything, from the stored input. No newer value is overwritten."""
     with _steering(request, Move.RETRY if only_errors else Move.REPROCESS, "processed again") as locked:
+        if locked.dry_run:
+            raise Refused(f"{locked} is a dry run. Apply it, or make another.")
         if only_errors and locked.reading:
             _retry(locked, locked.lines.all())
             locked.outputs.move(Move.RETRY, **_FRESH)  # type: ignore[attr-defined]
@@ -51,6 +53,15 @@ def process_lines(lines: Iterable[Line | int] | QuerySet[Line]) -> list[Request]
 
 def process_line(line: Line | int) -> Request:
     return process_lines([line])[0]
+
+
+def release_request(request: Request | int, by: str) -> Request:
+    """Process a held Request anyway. It leaves alone what newer Requests have supplied meanwhile."""
+    with _steering(request, Move.RETRY, "released") as locked:
+        if not locked.held:
+            raise Refused(f"{locked} is not held.")
+        _requeue(locked, Move.RETRY, Stage.WAIT, released_by=by[:200] or "someone")
+    return locked
 
 
 def discard_request(request: Request | int) -> Request:
@@ -111,7 +122,7 @@ def _row(request: Request) -> Any:
 
 
 def _requeue(request: Request, move: Move, stage: Stage, **changes: Any) -> None:
-    changes |= {"stage": stage, "error": "", "response": "", "executed_at": None}
+    changes |= {"stage": stage, "error": "", "response": "", "executed_at": None, "held": False}
     _row(request).move(move, turn=next_turn(request.target), **changes, **_FRESH)
 
 
@@ -152,6 +163,7 @@ def _void(request: Request, move: Move, response: str) -> None:
         move,
         stage=Stage.DONE,
         parked="",
+        held=False,
         executed_at=request.executed_at or timezone.now(),
         response=f"{response} {request.response}".strip(),
         skipped=request.skipped + request.rejected + request.pending,

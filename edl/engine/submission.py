@@ -40,6 +40,7 @@ def submit(
     origin: str = "",
     remembered: Mapping[str, Any] | None = None,
     pinned: Mapping[str, Any] | None = None,
+    dry_run: bool = False,
     wake: bool = True,
 ) -> Request:
     """Store the input and queue a Request for it. Inside a transaction, it is queued when that commits."""
@@ -56,6 +57,7 @@ def submit(
         idempotency_key=idempotency_key,
         submitted_by=submitted_by[:200],
         origin=origin,
+        dry_run=dry_run,
         remembered=dict(remembered or {}),
         pinned=dict(pinned or {}),
         storage_location=process.storage_location,
@@ -63,6 +65,10 @@ def submit(
     )
     request.format_options = process.format_options | check_options(request.format, format_options or {})
     processor = processor_for(request)
+    if dry_run and not processor.rehearses:
+        raise Refused(
+            f'The Process "{process.key}" has no dry run: its processor might write or send something.'
+        )
     data = processor.accept(data)
     if is_items(data) and request.format not in _READ_THE_SAME_AS_JSON:
         request.format = "json"
@@ -77,6 +83,7 @@ def submit(
             validation().on_submit(request)
         location = storage_locations[request.storage_location]()
         target = processor.target
+        target = None if dry_run else target
         if process.has_input and isinstance(source, Input):
             request.input_reference = location.save(source.path)
     try:

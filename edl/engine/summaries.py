@@ -18,6 +18,8 @@ def summary(request: Request, failures: Sequence[str] = ()) -> str:
     else:
         fates = ", ".join(f"{n:,} {fate}" for fate, n in request.counts.items() if n and fate != "read")
         sentences = [f"{items(request.read)} read: {fates}." if fates else "The input has no items."]
+    if request.dry_run:
+        sentences.insert(0, "Dry run, with nothing applied.")
     if request.removed:
         sentences.append(f"Records that the feed lacks: {request.removed:,} removed.")
     if duplicates := request.reading.get("duplicates"):

@@ -94,30 +94,45 @@ def catch_up(lease: Lease, processor: Processor) -> None:
     waiting = list(unfinished_lines().filter(request=request, carries=False).values_list("pk", flat=True))
     if not waiting:
         return
+    mine = pl.concat(_keyed(shape, _rest(Line.objects.get(pk=pk))) for pk in waiting)
+    mine = mine.rename({"position": "mine"}).with_columns(pl.col("key").hash())
+    hits: dict[tuple[str, ...], list[pl.Series]] = defaultdict(list)
+    for other, batch, keys in newer_items(processor, own_too=True):
+        for fields, items in _by_fields(batch, keys):
+            found = mine.join(items.with_columns(pl.col("key").hash()), on="key")
+            if other.pk == request.pk:
+                found = found.filter(pl.col("mine") < pl.col("position"))
+            if found.height:
+                hits[fields].append(found.get_column("mine"))
+    for theirs in _newer(processor, own_too=False):
+        if (gone := theirs.withdrawn(request, mine["key"])) is not None:
+            hits[(EVERYTHING,)].append(mine["mine"].filter(gone))
+    if hits:
+        positions = {fields: pl.concat(parts).unique().sort() for fields, parts in hits.items()}
+        for pk in waiting:
+            _rewrite(lease, processor, Line.objects.get(pk=pk), positions)
+
+
+def newer_items(processor: Processor, own_too: bool = False) -> Iterator[tuple[Request, Batch, pl.Series]]:
+    """What Requests that arrived later have supplied to the target, with the keys."""
+    for theirs in _newer(processor, own_too):
+        for applied in _applied(theirs.request.lines.filter(single=False, cursor__gt=0)):
+            for batch, keys in theirs.supplied(theirs.shape.view(applied)):
+                yield theirs.request, batch, keys
+
+
+def _newer(processor: Processor, own_too: bool) -> Iterator[Processor]:
+    request = processor.request
     assert request.target is not None
     if request.target.purged_through > request.arrival:
         raise Refused(
             "Newer Requests have changed the same records and their Lines are no longer stored, so these "
             "items could overwrite newer values. Submit the input again if that is what you want."
         )
-    mine = pl.concat(_keyed(shape, _rest(Line.objects.get(pk=pk))) for pk in waiting)
-    mine = mine.rename({"position": "mine"}).with_columns(pl.col("key").hash())
-    hits: dict[tuple[str, ...], list[pl.Series]] = defaultdict(list)
-    newer = Request.objects.filter(target=request.target_id, arrival__gte=request.arrival)
-    for other in newer.select_related("process", "organization").exclude(reading={}).iterator():
-        theirs = processor if other.pk == request.pk else processor_for(other)
-        for applied in _applied(other.lines.filter(single=False, cursor__gt=0)):
-            given = theirs.supplied(theirs.shape.view(applied))
-            for fields, items in (group for batch, keys in given for group in _by_fields(batch, keys)):
-                found = mine.join(items.with_columns(pl.col("key").hash()), on="key")
-                if other.pk == request.pk:
-                    found = found.filter(pl.col("mine") < pl.col("position"))
-                if found.height:
-                    hits[fields].append(found.get_column("mine"))
-    if hits:
-        positions = {fields: pl.concat(parts).unique().sort() for fields, parts in hits.items()}
-        for pk in waiting:
-            _rewrite(lease, processor, Line.objects.get(pk=pk), positions)
+    newer = Request.objects.filter(target=request.target_id, arrival__gt=request.arrival).exclude(reading={})
+    yield from map(processor_for, newer.select_related("process", "organization").iterator())
+    if own_too:
+        yield processor
 
 
 def applied_items(line: Line) -> Batch | None:

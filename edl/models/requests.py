@@ -53,6 +53,11 @@ class Request(Work):
     #: What the processor fixed at submission, such as a revision.
     pinned = models.JSONField(default=dict, blank=True)
     response = models.TextField(blank=True)
+    dry_run = models.BooleanField(default=False, help_text="It shows what would happen, and changes nothing.")
+    held = models.BooleanField(default=False, help_text="A guard stopped it before anything was applied.")
+    released_by = models.CharField(max_length=200, blank=True)
+    #: `holds`, each with its guard, reason and evidence. For a dry run also `fields` and `changes`.
+    report = models.JSONField(default=dict, blank=True)
 
     input_name = models.CharField(max_length=255, blank=True)
     input_type = models.CharField("content type", max_length=255, blank=True)

@@ -107,7 +107,7 @@ def _submit(
             context={"listener": listener.key},
             submitted_by=f"Listener {listener.key}",
             origin=listener.origin,
-            pinned=None if lane is None else {"lane": lane},
+            pinned={"partial": True, "messages": True} | ({} if lane is None else {"lane": lane}),
             wake=wake,
         )
         kept = [(found.message.id, found.message.body, found.message.key) for found in group]

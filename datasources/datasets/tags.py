@@ -1,0 +1,54 @@
+"""A row's tags: who supplies it, whose full feed has marked it as missing, and which fields are locked.
+
+They stand in the column `_tags`, each between spaces: ` source:3 -process:8 lock:41 `.
+"""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from edl.models import Request
+
+TAGS = "_tags"
+_MISSED, _LOCK = "-", "lock:"
+
+
+def supplier_of(request: Request) -> str:
+    """The Request's source or, without one, its Process."""
+    return request.origin if request.origin.startswith("source:") else f"process:{request.process_id}"
+
+
+def missed_by(supplier: str) -> str:
+    return _MISSED + supplier
+
+
+def lock_on(field: int) -> str:
+    return f"{_LOCK}{field}"
+
+
+def is_mark(tag: str) -> bool:
+    return tag.startswith(_MISSED)
+
+
+def spelt(tags: Iterable[str]) -> str:
+    return "".join(f" {tag}" for tag in sorted(set(tags))) + " "
+
+
+def has(tags: pl.Series, tag: str) -> pl.Series:
+    return tags.str.contains(f" {tag} ", literal=True).fill_null(False)
+
+
+def any_lock(tags: pl.Series) -> bool:
+    return bool(tags.str.contains(f" {_LOCK}", literal=True).any())
+
+
+def any_supplier(tags: pl.Series) -> pl.Series:
+    return tags.str.contains(" (source|process):").fill_null(False)
+
+
+def adding(tags: pl.Series, tag: str) -> pl.Series:
+    return tags.zip_with(has(tags, tag), tags.fill_null(" ") + f"{tag} ")
+
+
+def dropping(tags: pl.Series, tag: str) -> pl.Series:
+    return tags.str.replace(f" {tag} ", " ", literal=True)

@@ -1,0 +1,1 @@
+"""Safe loading: full feeds, guards, undo, and edits by hand."""

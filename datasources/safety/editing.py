@@ -1,0 +1,68 @@
+"""Editing a record by hand, and locking fields against feeds."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import polars as pl
+
+from datasources.datasets import tags
+from datasources.datasets.records import bare_records, page_of
+from datasources.datasets.table import DatasetTable
+from datasources.loader.loader import Staged
+from datasources.models import Dataset
+from datasources.safety.corrections import Correction
+from edl.data.names import quoted
+from edl.data.outcomes import Outcome
+from edl.engine.inline import add_request
+from edl.errors import NotFound, Refused
+from edl.models import Request
+from edl.registry import register
+
+
+@register("edit-record")
+class Edit(Correction):
+    label, verb, synchronous = "Edit a record of", "edit", True
+
+    def process_batch(self, batch: Staged) -> Outcome:
+        outcome, edit = super().process_batch(batch), self.request.pinned[self.verb]
+        if edit["lock"] or edit["unlock"]:
+            lock, unlock = (set(map(tags.lock_on, edit[name])) for name in ("lock", "unlock"))
+            self.change_tags(pl.Series([edit["key"]]), {edit["key"]: lambda had: (had - unlock) | lock})
+        return outcome
+
+
+def edit_record(
+    dataset: Dataset,
+    key: str,
+    changes: Mapping[str, Any],
+    *,
+    lock: Collection[str] = (),
+    unlock: Collection[str] = (),
+    by: str = "",
+) -> Request:
+    """Set fields of the record with this key. Values are read as a feed's are; a bad one changes nothing."""
+    table = DatasetTable(dataset)
+    if unknown := [
+        name for name in (*changes, *lock, *unlock) if name not in table.fields or name in table.key
+    ]:
+        raise Refused(f"{quoted(unknown)} cannot be edited: it is no field of the dataset, or is in its key.")
+    if not len(found := page_of(table, 1, key=key, fields=[])):
+        raise NotFound(f'The dataset "{dataset.key}" has no record "{key}".')
+    ids = {
+        name: [table.fields[field].pk for field in fields]
+        for name, fields in (("lock", lock), ("unlock", unlock))
+    }
+    return add_request(
+        Edit.process_for(dataset),
+        [found.dicts()[0] | dict(changes)],
+        organization=dataset.organization,
+        name="Edit by hand",
+        submitted_by=by,
+        pinned={Edit.verb: {"key": found.keys[0], **ids}},
+    )
+
+
+def locked_fields(table: DatasetTable, key: str) -> list[str]:
+    _, stored = table.fetch(bare_records(table, pl.Series([key])), [], lock=False)
+    held = stored.marks[tags.TAGS]
+    return [name for name, field in table.fields.items() if tags.has(held, tags.lock_on(field.pk)).any()]

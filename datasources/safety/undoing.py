@@ -1,0 +1,176 @@
+"""Undo: a Request that takes back another's creates, updates and removals."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import polars as pl
+from django.db import connection
+from django.db.models import Q
+
+from datasources.datasets import tags
+from datasources.datasets.records import bare_records
+from datasources.datasets.scanning import steps
+from datasources.models import Change, Dataset
+from datasources.safety.corrections import Correction
+from datasources.safety.rewinding import Step, rewind
+from edl import sql, values
+from edl.data.batches import Batch
+from edl.data.cells import from_json
+from edl.data.names import quoted
+from edl.data.outcomes import Fate, Outcome
+from edl.data.types import Input
+from edl.engine.submission import submit
+from edl.errors import Refused, Unavailable
+from edl.models import Request
+from edl.registry import register
+from edl.states import Stage
+from edl.values import FieldType
+
+#: The two fields of an item that are not the record's.
+ACTION, TAGS = "(undo)", "(tags)"
+RESTORE, DELETE, LEAVE = "restore", "delete", "changed since"
+_STEP = 10_000
+
+
+def undo(request: Request, *, dry_run: bool = False, by: str = "", wake: bool = True) -> list[Request]:
+    """Submit an undo for each dataset that the Request changed. A dry run shows what it would do."""
+    _require_history(request)
+    if request.stage != Stage.DONE:
+        raise Refused(f"{request} has not ended. Wait for it, or cancel it first.")
+    if not (datasets := changed_datasets(request)):
+        raise Refused(f"{request} has changed no dataset, so there is nothing to undo.")
+    return [
+        submit(
+            Undo.process_for(dataset),
+            organization=dataset.organization,
+            name=f"Undo of {request}",
+            submitted_by=by,
+            origin=f"undo:{request.pk}",
+            pinned={Undo.verb: request.pk},
+            dry_run=dry_run,
+            wake=wake,
+        )
+        for dataset in datasets
+    ]
+
+
+def changed_datasets(request: Request) -> list[Dataset]:
+    if request.dry_run or not request.created + request.updated + request.deleted + request.removed:
+        return []
+    return list(Dataset.objects.filter(pk__in=request.pinned.get("datasets", ())).exclude(table=""))
+
+
+def _require_history(request: Request | None) -> None:
+    if request is None or request.history_purged_at:
+        raise Refused(f"The history of {request or 'the Request'} has been purged, so it cannot be undone.")
+
+
+@register("undo")
+class Undo(Correction):
+    label, verb, has_input = "Undo in", "undo", False
+
+    @cached_property
+    def undone(self) -> int:
+        return self.request.pinned[self.verb]
+
+    def unwrap(self, source: Input) -> Iterator[dict[str, Any]]:
+        # It holds its place in the queue meanwhile, so what it finds now still stands when it is applied.
+        if first := self.request.ahead().first():
+            raise Unavailable(f"{first} came first, and may change the same records.")
+        keys = self._keys()
+        for start in range(0, len(keys), _STEP):
+            yield from self._items(keys.slice(start, _STEP))
+        _require_history(Request.objects.filter(pk=self.undone).first())
+
+    def regroup(self, batches: Iterator[Batch], size: int) -> Iterator[Batch]:
+        for batch in batches:
+            yield replace(batch, data=batch.data.with_columns(delete=batch.text(ACTION) == DELETE))
+
+    def stage(self, batch: Batch) -> Any:
+        return batch, super().stage(batch.filter(batch.text(ACTION) != LEAVE))
+
+    def process_batch(self, batch: Any) -> Outcome:
+        items, staged = batch
+        outcome, keys = super().process_batch(staged), self.shape.keys(items)
+        left = items.text(ACTION) == LEAVE
+        outcome.mark(Fate.SKIPPED, items.positions.filter(left))
+        pairs = zip(items.positions.filter(left), keys.filter(left), strict=True)
+        changes = [{"action": "leave", "position": at, "key": key, "fields": {}} for at, key in pairs]
+        outcome.results += [{"fields": {}, "changes": changes}] if changes else []
+        if not self.request.dry_run and (tagged := items.text(TAGS).is_not_null()).any():
+            earlier = zip(keys.filter(tagged), items.text(TAGS).filter(tagged), strict=True)
+            self.change_tags(keys.filter(tagged), {key: partial(_retagged, had) for key, had in earlier})
+        return outcome
+
+    def remark(self, results: Iterator[Any]) -> str:
+        left = [
+            change["key"] for note in results for change in note["changes"] if change["action"] == "leave"
+        ]
+        return f"Left alone, having changed since: {quoted(left)}." if left else ""
+
+    def _keys(self) -> pl.Series:
+        """Of the records that the Request changed last, changed at all, or made before another changed them."""
+        table, found = self.table, [pl.Series(dtype=pl.String)]
+        for rows in steps(table, {}, "t._request = %s", [self.undone]):
+            found.append(table.key_texts(table.unpack(rows, table.key)))
+        touched = Q(request=self.undone) | Q(earlier_request=self.undone)
+        keys = Change.objects.filter(touched, dataset=self.dataset).values_list("key", flat=True)
+        return pl.concat([*found, pl.Series(list(keys), dtype=pl.String)]).unique().sort()
+
+    def _items(self, keys: pl.Series) -> Iterator[dict[str, Any]]:
+        table, records = self.table, bare_records(self.table, keys)
+        fields = {str(field.pk): field for field in table.fields.values()}
+        found, stored = table.fetch(records, table.columns, lock=False)
+        texts = [values.to_text(column, table.columns[name].type) for name, column in stored.values.items()]
+        rows = zip(
+            *(column.to_list() for column in (stored.marks["_request"], stored.marks[tags.TAGS], *texts)),
+            strict=True,
+        )
+        current = dict(zip(keys[found], rows, strict=True))
+        key_texts = [values.to_text(part, table.columns[name].type) for name, part in records.values.items()]
+        histories = self._histories(keys, set(fields))
+        for key, *parts in zip(keys, *key_texts, strict=True):
+            last_request, had, *row = current.get(key, (None, None))
+            now = (
+                {id: text for id, text in zip(fields, row, strict=True) if text is not None} if row else None
+            )
+            way = rewind(self.undone, histories[key], now, last_request)
+            item: dict[str, Any] = dict(zip(table.key, parts, strict=True))
+            if way is None or not self._retyped.isdisjoint(way.values or ()):
+                yield item | {ACTION: LEAVE}
+            elif way.values is None:
+                yield item | {ACTION: DELETE}
+            else:
+                for id, text in way.values.items():
+                    is_json = text is not None and fields[id].type == FieldType.JSON
+                    item[fields[id].name] = from_json(text) if is_json else text
+                yield item | {ACTION: RESTORE} | ({} if way.tags == had else {TAGS: way.tags or " "})
+
+    @cached_property
+    def _retyped(self) -> set[str]:
+        """History holds a value as text of the type that the field had then."""
+        changed_at = Request.objects.get(pk=self.undone).requested_at
+        return {str(f.pk) for f in self.table.fields.values() if f.retyped_at and f.retyped_at > changed_at}
+
+    def _histories(self, keys: pl.Series, fields: set[str]) -> dict[str, list[Step]]:
+        given = sql.Rows(connection, keys.to_frame("key"), {"key": "text"})
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT t.key, t.request_id, t.earlier_request, t.deleted, t.before, t.earlier_tags"
+                f" FROM {given.source} CROSS JOIN {Change._meta.db_table} t"
+                f" WHERE t.dataset_id = %s AND {given.match(['key'])} ORDER BY t.id",
+                [*given.parameters, self.dataset.pk],
+            )
+            histories = defaultdict(list)
+            for key, request, earlier, deleted, before, earlier_tags in cursor.fetchall():
+                before = {id: text for id, text in from_json(before).items() if id in fields}
+                histories[key].append(Step(request, earlier, deleted, before, earlier_tags))
+        return histories
+
+
+def _retagged(earlier: str, now: set[str]) -> set[str]:
+    """Suppliers and locks that have come since stay."""
+    return set(earlier.split()) | {tag for tag in now if not tags.is_mark(tag)}

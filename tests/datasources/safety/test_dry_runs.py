@@ -1,0 +1,40 @@
+from datasources.models import Change
+from edl.engine.rehearsals import apply_dry_run
+from edl.models import Line
+from tests.loading import counts, finish, make_dataset, priced, records, run
+
+
+def test_a_dry_run_foretells_the_load_and_changes_nothing(dataset, feed):
+    process = feed(full_feed=True, max_removed_percent=30)
+    run(process, priced(a=1, b=2, c=3, gone=4))
+    before = records(dataset)
+    dry = run(process, "sku,price,colour\na,1,\nb,2.5,red\nc,bad,\nd,4,\n", dry_run=True)
+    assert (records(dataset), dataset.fields.count(), Change.objects.count()) == (before, 4, 0)
+    assert not Line.objects.filter(status="ERROR").exists()
+    assert dry.report["fields"] == {"price": 1, "colour": 1}
+    update, create, removal = dry.report["changes"]
+    assert update["fields"] == {
+        "price": {"before": "2", "after": "2.5"},
+        "colour": {"before": None, "after": "red"},
+    }
+    assert [(change["action"], change["key"]) for change in (create, removal)] == [
+        ("create", "d"),
+        ("remove", "gone"),
+    ]
+    real = finish(apply_dry_run(dry))
+    assert (counts(real), real.removed) == (counts(dry), dry.removed)
+    assert apply_dry_run(dry) == real
+
+
+def test_a_dry_run_names_the_guards_that_would_fire(dataset, feed):
+    process = feed(full_feed=True)
+    run(process, priced(a=1, b=2))
+    dry = run(process, priced(a=1), dry_run=True)
+    assert (dry.status, dry.held, dry.removed) == ("ERROR", False, 1)
+    assert "It would be held: This full feed would remove 1 of its 2 records" in dry.response
+
+
+def test_a_dry_run_needs_no_table_yet(database):
+    dataset = make_dataset("fresh")
+    assert counts(run(dataset, [{"sku": 1, "n": 2}], dry_run=True)) == {"read": 1, "created": 1}
+    assert (records(dataset), dataset.table) == ([], "")

@@ -1,0 +1,57 @@
+import edl
+from edl.engine.steering import release_request
+from tests.loading import column, counts, finish, priced, run
+
+FREELY = {"full_feed": True, "max_removed_percent": 100}
+
+
+def test_a_full_feed_removes_what_it_lacks_but_not_a_rejected_row(dataset, feed):
+    process = feed(**FREELY, size=1)
+    run(process, priced(a=1, b=2, c=3))
+    request = run(process, priced(a=1, b="bad"))
+    assert (column(dataset), request.removed) == ({"a": 1, "b": 2}, 1)
+    assert counts(request) == {"read": 2, "unchanged": 1, "rejected": 1}
+
+
+def test_a_record_goes_only_when_its_last_supplier_drops_it(dataset, feed):
+    north, south, stock = feed("north", **FREELY), feed("south", **FREELY), feed("stock", mode="update-only")
+    run(north, priced(a=1, both=1))
+    run(south, priced(b=1, both=1))
+    run(stock, priced(both=2))
+    assert run(north, priced(a=1)).removed == 0
+    assert run(south, priced(b=1)).removed == 1
+    assert list(column(dataset)) == ["a", "b"]
+
+
+def test_a_scope_field_bounds_the_removal(dataset, feed):
+    run(dataset, "sku,brand\na,Acme\nb,Acme\nc,Other\n")
+    run(feed(**FREELY, scope_field="Brand", scope_value="Acme"), "sku,brand\na,Acme\n")
+    assert list(column(dataset)) == ["a", "c"]
+
+
+def test_a_marked_record_stays_and_is_unmarked_when_it_returns(dataset, feed):
+    process = feed(**FREELY, mark_field="active", mark_value="false")
+    run(process, priced(a=1, b=2))
+    assert [run(process, priced(a=1)).removed for _ in range(2)] == [1, 0]
+    assert column(dataset, "active") == {"a": None, "b": False}
+    run(process, priced(a=1, b=2))
+    assert column(dataset, "active") == {"a": None, "b": True}
+
+
+def test_a_partial_input_and_a_retry_remove_nothing(dataset, feed):
+    process = feed(**FREELY)
+    failed = run(process, priced(a=1, b="bad"))
+    run(process, priced(c=1), pinned={"partial": True})
+    finish(edl.reprocess_request(failed))
+    finish(edl.reprocess_request(failed, only_errors=False))
+    assert list(column(dataset)) == ["a", "c"]
+
+
+def test_a_late_release_neither_removes_nor_revives_against_newer_feeds(dataset, feed):
+    process = feed(full_feed=True)
+    run(process, priced(a=1, b=1, c=1))
+    held = run(process, priced(a=2, old=2))
+    assert held.held
+    run(process, priced(a=3, b=3, c=3, new=3))
+    assert finish(release_request(held, "admin")).status == "SUCCESS"
+    assert column(dataset) == {"a": 3, "b": 3, "c": 3, "new": 3}

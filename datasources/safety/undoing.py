@@ -112,7 +112,7 @@ class Undo(Correction):
         return f"Left alone, having changed since: {quoted(left)}." if left else ""
 
     def _keys(self) -> pl.Series:
-        """Of the records that the Request changed last, changed at all, or made before another changed them."""
+        """Of the records that the Request changed, or made, whether or not others have changed them since."""
         table, found = self.table, [pl.Series(dtype=pl.String)]
         for rows in steps(table, {}, "t._request = %s", [self.undone]):
             found.append(table.key_texts(table.unpack(rows, table.key)))

@@ -43,7 +43,8 @@ _LINE_IS_READY = f"""
 _OUTPUT_IS_READY = f"""
     edl_outputcontent.{_OPEN}
     AND NOT EXISTS (
-        SELECT 1 FROM {_OUTPUTS} AND o.id < edl_outputcontent.id AND o.output_id = edl_outputcontent.output_id)
+        SELECT 1 FROM {_OUTPUTS}
+        AND o.id < edl_outputcontent.id AND o.output_id = edl_outputcontent.output_id)
     AND NOT EXISTS (
         SELECT 1 FROM {_OUTPUTS} AND o.id < edl_outputcontent.id AND o.line_id = edl_outputcontent.line_id)"""
 

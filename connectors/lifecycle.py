@@ -14,6 +14,7 @@ from connectors.models import Connector, Revision
 from connectors.running import DISABLED, PROCESSOR
 from connectors.running.plans import Plan
 from connectors.signals import connector_changing
+from datasources.datasets.loading import SIZES
 from edl.engine.steering import cancel_request, park, resume
 from edl.engine.submission import submit
 from edl.errors import NotFound, Refused
@@ -35,7 +36,7 @@ def create_connector(
     if Process.objects.filter(client=None, key=key, configurations__client=organization.client).exists():
         raise Refused(f'id: "{key}" is the key of a Process. Choose another.')
     try:
-        process = Process.objects.generate(key, organization, PROCESSOR)
+        process = Process.objects.generate(key, organization, PROCESSOR, **SIZES)
     except NotFound as error:
         raise Refused(f"id: {error}") from None
     Process.objects.select_for_update(no_key=True).get(pk=process.pk)
@@ -105,6 +106,7 @@ def compare_revisions(connector: Connector, old: int, new: int) -> str:
     return "\n".join(difflib.unified_diff(lines(old), lines(new), *names, lineterm=""))
 
 
+@transaction.atomic  # So that nothing new gets ahead of what was kept.
 def enable_connector(connector: Connector) -> Connector:
     """Go on with what was kept, in the order of its arrival."""
     return _switch(connector, enabled=True)
@@ -138,9 +140,9 @@ def run_connector(connector: Connector, data: Any, **options: Any) -> Request:
     return submit(connector.process, data, organization=connector.organization, **options)
 
 
-def settle_parking(**_: Any) -> None:
+def settle_parking(**which: Any) -> None:
     """Park and resume Requests as their connectors are. The sweep mends what raced with a switch."""
-    queued = Request.objects.filter(stage__in=IN_QUEUE)
+    queued = Request.objects.filter(stage__in=IN_QUEUE, **which)
     for pk in _pks(queued.filter(process__connector__enabled=False, parked="")):
         with suppress(Refused):
             park(pk, DISABLED)
@@ -152,7 +154,7 @@ def settle_parking(**_: Any) -> None:
 def _switch(connector: Connector, enabled: bool) -> Connector:
     Connector.objects.filter(pk=connector.pk).update(enabled=enabled)
     connector.enabled = enabled
-    settle_parking()
+    settle_parking(process=connector.process_id)
     return connector
 
 

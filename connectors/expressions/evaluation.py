@@ -97,6 +97,10 @@ class Evaluation:
     def typed(self, cells: Cells, name: str, type: str, live: pl.Series, made: bool = False) -> Any:
         if type in (ANY, TEXT):
             return cells if type == ANY else cells.text
+        if type == NUMBER:
+            integers = cells.text.cast(pl.Int64, strict=False)
+            if integers.null_count() == cells.text.null_count():
+                return numbers.of_integers(integers)
         typed = self.step.parse(self.batch, name, FieldType(type), cells, live, made=made)
         return numbers.from_text(typed, partial(self.fail, live)) if type == NUMBER else typed
 

@@ -126,7 +126,7 @@ def floor(number: Number) -> Number:
 def compare(one: Number, other: Number) -> pl.Series:
     """Negative, zero or positive. Whole parts and fractions are compared apart, so nothing overflows."""
     left, right = one.units, other.units
-    if not one.scale.equals(other.scale):
+    if right.ne_missing(_whole(0)).any() and not one.scale.equals(other.scale):
         scale = _larger(one.scale, other.scale)
         wholes = [floor(number).units for number in (one, other)]
         fractions = [

@@ -1,8 +1,10 @@
 """The pipes that load tables. `connectors.running.loads` does their work, on the one table loader."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from django import forms
+from django.db import DatabaseError
 
 from connectors.columns import spelling
 from connectors.pipes.base import Passing
@@ -12,6 +14,7 @@ from datasources.loader.processor import LoadOptions
 from datasources.loader.tables import Table
 from datasources.targets.load_table import LoadTable as TableLoad
 from datasources.targets.load_table import LoadTableOptions
+from edl.engine.failures import explain
 from edl.errors import Refused
 from edl.models import Organization, Request
 from edl.options import NamesField
@@ -21,8 +24,16 @@ from edl.registry import register
 class Loading(Passing):
     """A destination that is a table."""
 
+    _table: Table | None = None
+
     def open_table(self, organization: Organization, request: Request | None) -> Table:
         raise NotImplementedError
+
+    def table(self, organization: Organization) -> Table:
+        """The table as it was when first asked for."""
+        if self._table is None:
+            self._table = self.open_table(organization, None)
+        return self._table
 
     def target(self, organization: Organization) -> str:
         raise NotImplementedError
@@ -31,7 +42,7 @@ class Loading(Passing):
         return [self.target(organization)]
 
     def reads(self, organization: Organization) -> Mapping[str, str]:
-        table = self.open_table(organization, None)
+        table = self.table(organization)
         return dict.fromkeys(table.key, "text") | {name: c.type for name, c in table.columns.items()}
 
 
@@ -59,10 +70,12 @@ class LoadDataset(Loading):
             raise Refused("replace_children_of: Replacing needs the mode upsert.")
 
     def open_table(self, organization: Organization, request: Request | None) -> DatasetTable:
-        return DatasetTable(dataset_named(self.options["dataset"], organization), request and request.pk)
+        return DatasetTable(
+            dataset_named(self.options["dataset"], organization), request.pk if request else None
+        )
 
     def target(self, organization: Organization) -> str:
-        return dataset_named(self.options["dataset"], organization).target
+        return cast(DatasetTable, self.table(organization)).dataset.target
 
 
 @register("LoadTable")
@@ -78,8 +91,8 @@ class LoadTable(Loading):
     def check(self, organization: Organization) -> None:
         try:
             self.open_table(organization, None)
-        except Refused as error:
-            raise Refused(f"table: {error}") from None
+        except (Refused, DatabaseError) as error:
+            raise Refused(f"table: {explain(error)}") from None
 
     def open_table(self, organization: Organization, request: Request | None) -> Table:
         return self.processor(organization, request).table

@@ -1,6 +1,7 @@
 """A loading pipe at work: it hands what reaches it to the one table loader."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -36,7 +37,11 @@ class Load:
 
     @cached_property
     def table(self) -> Table:
-        return self.place.pipe.open_table(self.organization, self.request)
+        if self.is_external:
+            return self.place.pipe.open_table(self.organization, self.request)
+        table = copy(self.place.pipe.table(self.organization))
+        table.request = self.request.pk if self.request else None
+        return table
 
     @cached_property
     def target(self) -> str:
@@ -123,7 +128,7 @@ class Load:
     def fit(self, findings: Findings) -> None:
         if isinstance(self.table, DatasetTable):
             fit_dataset(self.table.dataset, Shape(findings, self.types, self.table.key, Convention()))
-            del self.table
+            self.table = self.place.pipe.open_table(self.organization, self.request)
 
 
 def inspection() -> FieldInspection:

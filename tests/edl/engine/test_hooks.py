@@ -1,0 +1,28 @@
+"""The hooks for a processor whose items are not yet what its target gets."""
+
+from django.db import connection
+
+from edl import Batch, Fate, Processor
+from tests.loading import counts, make_process, registered, run
+
+
+def test_a_processor_regroups_what_is_read_looks_ahead_and_may_take_keyless_items(sqlite):
+    seen = []
+
+    class Pairs(Processor):
+        key, needs_key = ["sku"], False
+
+        def regroup(self, batches, size):
+            items = [item for batch in batches for item in batch.items()][::2]
+            yield Batch.of_items(items, [item.position for item in items])
+
+        def look_ahead(self):
+            seen.append(connection.in_atomic_block)
+
+        def process_item(self, item):
+            return None if item["sku"] else Fate.SKIPPED
+
+    with registered("pairs", Pairs):
+        request = run(make_process("pairs", record_size=1), "sku,n\na,1\nb,2\n,3\n")
+    assert counts(request) == {"read": 2, "processed": 1, "skipped": 1}
+    assert seen == [False]

@@ -67,14 +67,15 @@ def remove_lacking(feed: Feed) -> None:
     if (gap := gap_of(feed)) is None:
         return
     removed = sum(_remove(feed, part) for part in _parts(feed, gap.lacking))
-    if not request.dry_run:
-        for part in _parts(feed, gap.shared):
-            found, stored = table.fetch(part, [])
-            table.retag(part.take(found), tags.dropping(stored.marks[tags.TAGS], feed.supplier))
-        for part in _parts(feed, gap.back):
-            _unmark(feed, part)
-        _withdraw_errors(feed, gap.named)
     count(request.pk, removed=removed)
+    if request.dry_run:
+        return
+    for part in _parts(feed, gap.shared):
+        found, stored = table.fetch(part, [])
+        table.retag(part.take(found), tags.dropping(stored.marks[tags.TAGS], feed.supplier))
+    for part in _parts(feed, gap.back):
+        _unmark(feed, part)
+    _withdraw_errors(feed, gap.named)
     request.pinned = request.pinned | {_SWEPT: [*swept, table.dataset.pk]}
     Request.objects.filter(pk=request.pk).update(pinned=request.pinned)
 

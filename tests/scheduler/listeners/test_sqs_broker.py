@@ -26,7 +26,11 @@ def on_sqs(installation, moto):
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     }
-    return installation
+    yield installation
+    # The long polls of a killed worker would take the next test's messages.
+    sqs = moto.client("sqs")
+    for url in sqs.list_queues(QueueNamePrefix="loadbay-").get("QueueUrls", []):
+        sqs.delete_queue(QueueUrl=url)
 
 
 @pytest.mark.parametrize("program", ["serve", "celery"])

@@ -32,8 +32,12 @@ def allowed_model(label: str) -> Any:
     if label.lower() not in map(str.lower, allowed):
         named = ", ".join(allowed) or "none"
         raise Refused(f'The model "{label}" is not in LOADBAY_STREAM_MODELS, which names: {named}.')
+    return model_named(label)
+
+
+def model_named(label: str, registry: Any = apps) -> Any:
     try:
-        model = apps.get_model(label)
+        model = registry.get_model(label)
     except (LookupError, ValueError):
         raise Refused(f'There is no model "{label}". Write it like shop.Order.') from None
     if model._meta.is_composite_pk or router.db_for_write(model) != DEFAULT_DB_ALIAS:

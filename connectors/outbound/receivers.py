@@ -3,11 +3,13 @@
 import logging
 from typing import Any
 
+from django.apps import apps as installed_apps
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.db.models.signals import post_migrate, pre_delete, pre_migrate
 from django.dispatch import receiver
 
 from connectors.models import Stream
+from connectors.signals import connector_changing
 from datasources.models import Dataset
 from datasources.signals import records_changed
 from edl.errors import Refused
@@ -40,6 +42,12 @@ def send_on(request: Request, **_: Any) -> None:
         wake_stream(request.pinned["stream"])
 
 
+@receiver(connector_changing)
+def keep_connector(connector: Any, descriptor: Any, **_: Any) -> None:
+    if descriptor is None and (stream := Stream.objects.filter(connector=connector).first()):
+        raise Refused(f'The stream "{stream.key}" shapes its records with this connector. Change it first.')
+
+
 @receiver(pre_delete, sender=Stream)
 def end_stream(instance: Stream, **_: Any) -> None:
     from connectors.outbound import triggers
@@ -60,7 +68,8 @@ def lift_triggers(sender: Any, using: str, plan: Any = (), **_: Any) -> None:
 
 
 @receiver(post_migrate)
-def renew_triggers(sender: Any, using: str, **_: Any) -> None:
+def renew_triggers(sender: Any, using: str, apps: Any = installed_apps, **_: Any) -> None:
+    """`apps` has the models as the database now has them."""
     if sender.label != "connectors" or using != DEFAULT_DB_ALIAS:
         return
     if Stream._meta.db_table not in connection.introspection.table_names():
@@ -70,6 +79,6 @@ def renew_triggers(sender: Any, using: str, **_: Any) -> None:
     for stream in Stream.objects.exclude(model="").only("key", "model", "filter", "info_expression"):
         try:
             with transaction.atomic():
-                triggers.install(stream)
+                triggers.install(stream, apps)
         except Refused as error:
             logger.error('The triggers of the stream "%s" were not renewed: %s', stream.key, error)

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from django.apps import apps
 from django.db import connection
 
 from connectors.models import Capture, Stream
 from connectors.outbound import clock
-from connectors.outbound.model_records import allowed_model, child_link, fields_of
+from connectors.outbound.model_records import child_link, fields_of, model_named
 
 _PREFIX = "loadbay_stream_"
 
@@ -22,11 +23,11 @@ class _Watched:
     kept: dict[str, str] | None = None
 
 
-def install(stream: Stream) -> None:
+def install(stream: Stream, registry: Any = apps) -> None:
     """Make the stream's triggers anew. Call it in a transaction, so that no change slips between."""
     remove(stream.pk)
     write = _for_sqlite if connection.vendor == "sqlite" else _for_postgresql
-    for number, table in enumerate(_tables(stream)):
+    for number, table in enumerate(_tables(stream, registry)):
         for statement in write(f"{_PREFIX}{stream.pk}_{number}", stream.pk, table):
             connection.cursor().execute(statement)
 
@@ -45,10 +46,10 @@ def remove(stream: int | None = None) -> None:
             cursor.execute(drop.format(name))
 
 
-def _tables(stream: Stream) -> Iterator[_Watched]:
+def _tables(stream: Stream, registry: Any) -> Iterator[_Watched]:
     from connectors.outbound.expressions import fields_needed
 
-    model = allowed_model(stream.model)._meta.concrete_model
+    model = model_named(stream.model, registry)._meta.concrete_model
     fields = fields_of(model)
     needed = {name: fields[name] for name in fields_needed(stream, fields)}
     own = {name: field.column for name, field in needed.items() if field.model is model}

@@ -1,0 +1,3 @@
+"""This app's windows."""
+
+from connectors.admin import streams

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from unfold.admin import ModelAdmin, StackedInline
+from unfold.mixins import DatasetModelAdminMixin
 
 from edl.access import clients_of, visible
 from edl.admin.actions import ActionsMixin
@@ -54,7 +55,15 @@ class ConfinedInline(Confined, StackedInline):
     extra = 0
 
 
-class ConfinedAdmin(Confined, ActionsMixin, ModelAdmin):
+class _WithoutThemeDatasets(DatasetModelAdminMixin):
+    """The theme takes any form with a field called `dataset` for one of its own lists, and saves nothing."""
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        self.request = request  # The theme finds a page's scripts through it.
+        return super(DatasetModelAdminMixin, self).changeform_view(request, *args, **kwargs)
+
+
+class ConfinedAdmin(Confined, ActionsMixin, ModelAdmin, _WithoutThemeDatasets):
     """For any model. `edl.access.visible` says how its owner is found."""
 
     menu: Menu | None = None

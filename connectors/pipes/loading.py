@@ -3,15 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import cast
 
-from django import forms
 from django.db import DatabaseError
 
 from connectors.columns import spelling
 from connectors.pipes.base import Passing
 from connectors.pipes.fields import dataset_named
 from datasources.datasets.table import DatasetTable
-from datasources.loader.processor import LoadOptions
 from datasources.loader.tables import Table
+from datasources.safety.options import FeedOptions
 from datasources.targets.load_table import LoadTable as TableLoad
 from datasources.targets.load_table import LoadTableOptions
 from edl.engine.failures import explain
@@ -50,10 +49,9 @@ class Loading(Passing):
 class LoadDataset(Loading):
     label = "Load a dataset"
 
-    class Options(LoadOptions):
-        field_order = ["dataset"]
+    class Options(FeedOptions):
+        field_order = ["dataset", "mode", "replace_children_of"]
 
-        dataset = forms.CharField(help_text="The search key of the dataset to load into.")
         replace_children_of = NamesField(
             required=False,
             help_text="The fields that name a record's parent. Of each parent that arrives, the records"

@@ -147,7 +147,9 @@ class Children:
 
     @cached_property
     def _newer_parents(self) -> pl.Series:
-        return self._notes(KeptBatch.objects.filter(request__gt=self.request.pk))["parent"].unique()
+        return self._notes(KeptBatch.objects.filter(request__gt=self.request.pk, request__dry_run=False))[
+            "parent"
+        ].unique()
 
     @cached_property
     def _last_positions(self) -> pl.DataFrame:

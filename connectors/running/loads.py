@@ -13,7 +13,8 @@ from connectors.halving import halving
 from connectors.pipes.loading import LoadTable
 from connectors.running.flows import Flow
 from connectors.running.plans import Place
-from datasources.datasets.schema import fit_dataset
+from datasources.datasets.loading import supplier_for
+from datasources.datasets.schema import fit_dataset, types_needed
 from datasources.datasets.table import DatasetTable
 from datasources.loader.loader import Loader, Staged
 from datasources.loader.processor import rules_of
@@ -39,9 +40,19 @@ class Load:
     def table(self) -> Table:
         if self.is_external:
             return self.place.pipe.open_table(self.organization, self.request)
-        table = copy(self.place.pipe.table(self.organization))
-        table.request = self.request.pk if self.request else None
+        return self._own(copy(self.place.pipe.table(self.organization)))
+
+    def _own(self, table: DatasetTable) -> DatasetTable:
+        if self.request:
+            table.request, table.supplier = (
+                self.request.pk,
+                supplier_for(self.request, self.place.pipe.options),
+            )
         return table
+
+    @property
+    def is_dry(self) -> bool:
+        return bool(self.request and self.request.dry_run)
 
     @cached_property
     def target(self) -> str:
@@ -72,7 +83,7 @@ class Load:
 
     def loader(self, shape: Shape) -> Loader:
         assert self.request is not None
-        return Loader(self.table, shape, rules_of(self.place.pipe.options), self.request.pk)
+        return Loader(self.table, shape, rules_of(self.place.pipe.options, self.is_dry), self.request.pk)
 
     def stage(self, shape: Shape, batch: Batch, outcome: Outcome) -> Staged | None:
         """Check the items, whose keys must be good, with no transaction."""
@@ -126,9 +137,14 @@ class Load:
         return bool(field) and field.typed != Field.Typed.OPEN and not widens  # type: ignore[union-attr]
 
     def fit(self, findings: Findings) -> None:
-        if isinstance(self.table, DatasetTable):
-            fit_dataset(self.table.dataset, Shape(findings, self.types, self.table.key, Convention()))
-            self.table = self.place.pipe.open_table(self.organization, self.request)
+        if not isinstance(self.table, DatasetTable):
+            return
+        shape = Shape(findings, self.types, self.table.key, Convention())
+        if self.is_dry:
+            self.table.imagine(types_needed(self.table.fields, shape))
+        else:
+            fit_dataset(self.table.dataset, shape)
+            self.table = self._own(self.place.pipe.open_table(self.organization, self.request))
 
 
 def inspection() -> FieldInspection:

@@ -15,10 +15,14 @@ from connectors.pipes.loading import Loading
 from connectors.running import DISABLED, PROCESSOR
 from connectors.running.bundles import bundled
 from connectors.running.children import Children, in_batches
+from connectors.running.feeds import PipedFeed
 from connectors.running.flows import SUPERSEDED, Flow
 from connectors.running.loads import Load, inspection
 from connectors.running.plans import Place, Plan
 from connectors.running.windows import Window, superseded_in
+from datasources.datasets.loading import note_written
+from datasources.datasets.table import DatasetTable
+from datasources.safety.feeding import Feeding
 from edl.data.batches import Batch
 from edl.data.findings import Findings
 from edl.data.outcomes import Outcome
@@ -28,7 +32,6 @@ from edl.engine.steering import park
 from edl.errors import Refused, Unavailable
 from edl.models import Line, Request
 from edl.models.requests import in_queue
-from edl.processor import Processor
 from edl.registry import register
 from edl.states import UNFINISHED, Stage
 from edl.values import FieldType
@@ -37,7 +40,7 @@ PINNED = "connector_revision"
 
 
 @register(PROCESSOR)
-class ConnectorProcessor(Processor):
+class ConnectorProcessor(Feeding):
     label = "Run a connector"
     selectable = False
     needs_key = False  # A Filter may yet take the item out.
@@ -69,14 +72,22 @@ class ConnectorProcessor(Processor):
         return [Load(place, self.request.organization, self.request) for place in self.plan.of(Loading)]
 
     @cached_property
+    def feeds(self) -> list[PipedFeed]:
+        return [PipedFeed(self, load) for load in self.loads if not load.is_external]
+
+    @cached_property
     def children(self) -> dict[Load, Children]:
         replacing = [load for load in self.loads if load.place.pipe.options.get("replace_children_of")]
         return {load: Children(load, self.request) for load in replacing}
 
+    @property
+    def _is_disabled(self) -> bool:
+        return self.connector is not None and not self.connector.enabled and not self.request.dry_run
+
     def accept(self, data: Any) -> Any:
         self.request.pinned.pop(PINNED, None)
         self.request.pinned[PINNED] = self.revision.number
-        if self.connector and not self.connector.enabled:
+        if self._is_disabled:
             self.request.parked = DISABLED
         return data
 
@@ -131,7 +142,8 @@ class ConnectorProcessor(Processor):
         return not writing or (writing == [self.keyed] and rereads <= 1 and not external)
 
     def may_be_overtaken(self, load: Load) -> bool:
-        return self.request.turn != self.request.arrival or load.target != self._queue
+        came_back = self.request.turn != self.request.arrival
+        return not self.request.dry_run and (came_back or load.target != self._queue)
 
     def load_context(self, source: Input) -> Mapping[str, Any]:
         if self.request.pinned.get("ended"):  # It starts over.
@@ -143,7 +155,7 @@ class ConnectorProcessor(Processor):
         return bundled(batches, self.plan.group_by, size) if self.plan.group_by else batches
 
     def look_ahead(self) -> None:
-        if self.connector and not self.connector.enabled:
+        if self._is_disabled:
             park(self.request, DISABLED)  # This ends the lease, and so the turn.
             return
         others = {t for place in self.plan.places for t in place.pipe.waits_for(self.plan.organization)}
@@ -215,7 +227,10 @@ class ConnectorProcessor(Processor):
         self.request.pinned = {**self.request.pinned, PINNED: self.revision.number, "ended": False}
         for load, findings in self.__dict__.pop("_outputs", {}).items():
             load.fit(findings)
-        for children in self.children.values():
+        for load in self.loads:
+            if isinstance(load.table, DatasetTable):
+                note_written(self.request, load.table.dataset)
+        for children in () if self.request.dry_run else self.children.values():
             children.add_index()
         if not self.parallel:  # The Lines may have been read for a revision that was.
             self.request.lines.filter(single=False, ordered=False).update(ordered=True)
@@ -230,6 +245,7 @@ class ConnectorProcessor(Processor):
     def finish(self) -> None:
         for children in self.children.values():
             children.remove_others(self.shape, self.revision.pk)
+        super().finish()
 
     def supplied(self, applied: Batch) -> Iterable[tuple[Batch, pl.Series]]:
         if self._main is None:

@@ -65,7 +65,7 @@ class Window:
         elif place.pipe.key:
             items = items.filter(~items.positions.is_in(self._overtaken))
         with self.flow.working(place) as outcome:
-            if len(items):
+            if len(items) and not self.request.dry_run:
                 place.pipe.send(items, outcome, self.request, place.label)
         self.flow.outputs[place] = self.flow.accepted(items)
         self.fates[Fate.PROCESSED].append(items.positions)
@@ -128,11 +128,13 @@ class Window:
 
     def apply(self) -> Outcome:
         """Write, inside the window's transaction."""
-        flow, fates = self.flow, self.fates
+        flow, fates, notes = self.flow, self.fates, []
         for load, ready in self.ready.items():
             with flow.working(load.place):
                 if ready.staged:
-                    self._note(load.loader(ready.shape).apply(ready.staged).marks, ready)
+                    loaded = load.loader(ready.shape).apply(ready.staged)
+                    self._note(loaded.marks, ready)
+                    notes += loaded.results
                 if children := self.processor.children.get(load):
                     note = children.arrived(flow, ready.shape, ready.arrived)
                     self._keep(children.name, note)
@@ -140,7 +142,7 @@ class Window:
                     fates[Fate.UNCHANGED].append(childless.positions)
         kept = {place.pipe.options["name"]: flow.inputs[place] for place in self.plan.of(Keep)}
         ends = kept if self.plan.destinations else flow.lines
-        for name in self.plan.kept_names:
+        for name in () if self.request.dry_run else self.plan.kept_names:
             self._keep(name, flow.accepted(kept[name] if name in kept else flow.branches[name]))
         WindowLog.objects.create(request=self.request, revision=self.processor.revision, pipes=flow.counts())
         outcome = Outcome()
@@ -151,7 +153,9 @@ class Window:
         for batch in ends.values():
             outcome.mark(Fate.PROCESSED, batch.positions)
         outcome.mark(Fate.SKIPPED, flow.batch.positions)
-        if self.request.process.has_output or self.request.process.synchronous:
+        if self.request.dry_run:
+            outcome.results = notes
+        elif self.request.process.has_output or self.request.process.synchronous:
             outcome.results = list(flow.accepted(flow.lines[""]).items())
         return outcome
 

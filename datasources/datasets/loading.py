@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-import polars as pl
-
 from datasources.datasets.first_loads import FIRST_LOAD, order_fields
 from datasources.datasets.schema import fit_dataset, types_needed
 from datasources.datasets.table import DatasetTable
@@ -14,7 +12,7 @@ from datasources.datasets.tags import supplier_of
 from datasources.loader.loader import Staged
 from datasources.loader.processor import TableProcessor
 from datasources.models import Dataset
-from datasources.safety import full_feeds
+from datasources.safety.feeding import Feeding
 from datasources.safety.feeds import Feed
 from datasources.safety.options import FeedOptions
 from edl.data.batches import Batch
@@ -55,11 +53,11 @@ class DatasetProcessor(TableProcessor):
 
 
 @register("load-dataset")
-class LoadDataset(DatasetProcessor):
+class LoadDataset(Feeding, DatasetProcessor):
     label = "Load a dataset"
 
     def open_table(self) -> DatasetTable:
-        return table_for(self.dataset, self.request, self.options)
+        return DatasetTable(self.dataset, self.request.pk, supplier=supplier_for(self.request, self.options))
 
     @cached_property
     def feeds(self) -> list[Feed]:
@@ -78,17 +76,10 @@ class LoadDataset(DatasetProcessor):
             self.shape.declared |= needed
         return super().stage(batch)
 
-    def finish(self) -> None:
-        full_feeds.remove_lacking(self.feeds[0])
 
-    def withdrawn(self, older: Request, hashes: pl.Series) -> pl.Series | None:
-        return full_feeds.withdrawn(self, older, hashes)
-
-
-def table_for(dataset: Dataset, request: Request, options: Mapping[str, Any]) -> DatasetTable:
+def supplier_for(request: Request, options: Mapping[str, Any]) -> str:
     """A load that only updates keeps no record alive, and so is not one of its suppliers."""
-    supplies = options["mode"] != "update-only" or options["full_feed"]
-    return DatasetTable(dataset, request.pk, supplier=supplier_of(request) if supplies else "")
+    return supplier_of(request) if options["mode"] != "update-only" or options["full_feed"] else ""
 
 
 def note_written(request: Request, dataset: Dataset) -> None:

@@ -65,6 +65,7 @@ class DatasetTable(Table):
 
     def imagine(self, types: Mapping[str, FieldType]) -> None:
         """For a dry run: go on as if the fields had these types, and the new ones were there and empty."""
+        self.fields, self.columns = dict(self.fields), dict(self.columns)
         for name, type in types.items():
             field = self.fields.setdefault(name, Field(name=name, column=f"_new{len(self.fields)}"))
             self.columns[name] = Column(field.column or f"_{field.pk}", type, sql_type(type))

@@ -1,6 +1,6 @@
 """Removing, or marking, the records in a full feed's scope that it lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,14 +13,13 @@ from datasources.datasets.scanning import steps
 from datasources.loader.comparing import differs
 from datasources.loader.records import Records
 from datasources.loader.rehearsals import noted
-from datasources.safety.feeds import Feed, feeds_of
+from datasources.safety.feeds import Feed
 from edl import sql, values
 from edl.data.cells import to_json
 from edl.engine.counts import count
 from edl.engine.superseding import EVERYTHING, newer_items
 from edl.errors import Refused
 from edl.models import Line, Request, Result
-from edl.processor import Processor
 from edl.states import OPEN, Status
 from edl.values import Convention, FieldType
 
@@ -57,14 +56,18 @@ def gap_of(feed: Feed) -> Gap | None:
     return gap
 
 
+def is_outstanding(feed: Feed) -> bool:
+    """Whether this is a full feed that has yet to remove what it lacks."""
+    swept = feed.table.dataset.pk in feed.request.pinned.get(_SWEPT, [])
+    return feed.is_full and bool(feed.table.name) and not swept
+
+
 def remove_lacking(feed: Feed) -> None:
     """Called in the transaction that finishes the Request's turn."""
     request, table = feed.request, feed.table
     swept = request.pinned.get(_SWEPT, [])
     failed = request.lines.filter(single=False, status=Status.ERROR)
-    if not feed.is_full or not table.name or table.dataset.pk in swept or failed.exists():
-        return
-    if (gap := gap_of(feed)) is None:
+    if not is_outstanding(feed) or failed.exists() or (gap := gap_of(feed)) is None:
         return
     removed = sum(_remove(feed, part) for part in _parts(feed, gap.lacking))
     count(request.pk, removed=removed)
@@ -80,14 +83,19 @@ def remove_lacking(feed: Feed) -> None:
     Request.objects.filter(pk=request.pk).update(pinned=request.pinned)
 
 
-def withdrawn(processor: Processor, older: Request, hashes: pl.Series) -> pl.Series | None:
-    """Which of an older Request's keys this processor's full feed, from the same supplier, has lacked."""
-    for feed in feeds_of(processor):
+def withdrawn(feeds: Sequence[Feed], older: Request, hashes: pl.Series) -> pl.Series | None:
+    """Which of an older Request's keys a full feed from the same supplier has lacked."""
+    for feed in feeds:
         swept = feed.table.dataset.pk in feed.request.pinned.get(_SWEPT, [])
         same = feed.supplier == tags.supplier_of(older) and not feed.options["scope_field"]
-        if swept and same and (named := _named(feed)) is not None:
+        if swept and same and _in_its_queue(feed) and (named := _named(feed)) is not None:
             return ~_among(hashes, named)
     return None
+
+
+def _in_its_queue(feed: Feed) -> bool:
+    """A connector that loads several datasets takes its turns, and has its keys, in one of them."""
+    return feed.request.target is not None and feed.request.target.name == feed.table.dataset.target
 
 
 def _named(feed: Feed) -> pl.Series | None:
@@ -200,11 +208,7 @@ def _set_mark(feed: Feed, records: Records, value: pl.Series) -> None:
 def _withdraw_errors(feed: Feed, named: pl.Series) -> None:
     """A retry of the supplier's older rejected items must not bring back what this feed lacks."""
     request = feed.request
-    if (
-        feed.options["scope_field"]
-        or request.target is None
-        or request.target.name != feed.table.dataset.target
-    ):
+    if feed.options["scope_field"] or not _in_its_queue(feed):
         return
     errors = Line.objects.filter(
         target=request.target_id, key__isnull=False, status__in=OPEN, request__arrival__lt=request.arrival

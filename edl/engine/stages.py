@@ -62,6 +62,7 @@ def _start(lease: Lease, request: Request) -> None:
         _recall(request)
     processor = processor_for(request)
     reading.inspect_again(processor)
+    processor.look_ahead()
     if holds := _holds(request):
         request.report = {"holds": [hold._asdict() for hold in holds]}
         lease.update(report=request.report)
@@ -69,7 +70,6 @@ def _start(lease: Lease, request: Request) -> None:
             message = f"Held: {Held(holds)} Nothing was applied."
             with lease.transaction():
                 return _end(lease, request, Move.FAIL, held=True, error=message, response=message)
-    processor.look_ahead()
     with lease.transaction(durable=False):
         processor.prepare()
         lease.update(reading=request.reading, pinned=request.pinned, remembered=request.remembered)

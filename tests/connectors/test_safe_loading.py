@@ -1,0 +1,51 @@
+import pytest
+
+from datasources.safety.undoing import undo
+from edl.engine.rehearsals import apply_dry_run
+from tests.connecting import make_connector, pipe
+from tests.loading import column, counts, finish, make_dataset, run
+
+
+@pytest.fixture
+def dataset(database):
+    return make_dataset(sku="text", price="decimal")
+
+
+def full_feed(**mapping):
+    return make_connector(
+        pipe("Map", **mapping),
+        pipe("Filter", condition="price > 0"),
+        pipe("LoadDataset", dataset="products", full_feed=True, max_removed_percent=50),
+    ).process
+
+
+def test_a_full_feed_through_pipes_is_guarded_spares_rejects_and_can_be_undone(dataset):
+    process = full_feed(rename={"id": "sku"})
+    run(process, "id,price\na,1\nb,2\nc,3\n")
+    assert run(process, "id,price\na,1\n").held
+    request = run(process, "id,price\na,5\nb,bad\nc,0\n")
+    assert (column(dataset), request.removed) == ({"a": 5, "b": 2}, 1)
+    finish(undo(request)[0])
+    assert column(dataset) == {"a": 1, "b": 2, "c": 3}
+
+
+def test_nothing_is_removed_where_a_rejected_items_record_cannot_be_told(dataset):
+    process = full_feed(expressions={"sku": "upper(id)"})
+    run(process, "id,price\na,1\nb,2\nc,3\n")
+    request = run(process, "id,price\na,1\nb,bad\n")
+    assert list(column(dataset)) == ["A", "B", "C"]
+    assert 'Nothing was removed from "products"' in request.response
+
+
+def test_a_connectors_dry_run_writes_and_sends_nothing(dataset, receiver):
+    process = make_connector(
+        pipe("Map", expressions={"gross": "price * 2"}),
+        pipe("LoadDataset", dataset="products"),
+        pipe("Send", type="wsrest", path=receiver.url),
+    ).process
+    dry = run(process, "sku,price\na,1.5\n", dry_run=True)
+    assert (counts(dry), column(dataset), dataset.fields.count()) == ({"read": 1, "created": 1}, {}, 2)
+    assert dry.report["changes"][0]["fields"]["gross"]["after"] == "3.0"
+    assert not receiver.calls
+    finish(apply_dry_run(dry))
+    assert (column(dataset, "gross"), len(receiver.calls)) == ({"a": 3}, 1)

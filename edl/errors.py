@@ -1,6 +1,6 @@
 """The failures that Loadbay explains to its users. Each message is shown as it is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 
@@ -48,3 +48,14 @@ class Unavailable(LoadbayError):
     def __init__(self, message: str, *, retry_after: float = 0) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class Waiting(Unavailable):
+    """Nothing is wrong: the work needs other work to end first, and gives up its worker until `hurry`.
+
+    `over` is asked once the worker has let go, since a `hurry` before that moment finds nothing to end.
+    """
+
+    def __init__(self, message: str, *, over: Callable[[], bool], retry_after: float = 15) -> None:
+        super().__init__(message, retry_after=retry_after)
+        self.over = over

@@ -7,4 +7,5 @@ class SchedulerConfig(AppConfig):
     api_urls = "scheduler.urls"
 
     def ready(self) -> None:
+        import scheduler.jobs.receivers
         import scheduler.listeners.receivers  # noqa: F401

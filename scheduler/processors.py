@@ -1,5 +1,6 @@
 """Registers the extensions that this app brings."""
 
+import scheduler.jobs.processor
 import scheduler.listeners.brokers.kafka
 import scheduler.listeners.brokers.redis
 import scheduler.listeners.brokers.sqs

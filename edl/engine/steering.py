@@ -97,7 +97,8 @@ def resume(request: Request | int) -> None:
 
 def hurry(request: int) -> None:
     """End a Request's pauses now, because what it waited for has come."""
-    if readiness.unfinished_lines().filter(request=request, due_at__isnull=False).update(due_at=None):
+    parts = Request.objects.filter(pk=request), readiness.unfinished_lines().filter(request=request)
+    if sum(rows.filter(due_at__isnull=False).update(due_at=None) for rows in parts):
         wake_on_commit(request)
 
 
@@ -164,6 +165,7 @@ def _void(request: Request, move: Move, response: str) -> None:
         stage=Stage.DONE,
         parked="",
         held=False,
+        error=request.error if request.stage == Stage.DONE else "",
         executed_at=request.executed_at or timezone.now(),
         response=f"{response} {request.response}".strip(),
         skipped=request.skipped + request.rejected + request.pending,

@@ -43,4 +43,7 @@ def waiting_for(request: Request) -> str:
     ):
         if cause := rows.filter(pauses__gt=0).values_list("error", flat=True).first():
             return f"Paused, and will be tried again: {cause}"
+        # Due later, but not for an outage: it has raised Waiting.
+        if cause := rows.exclude(due_at=None).values_list("error", flat=True).first():
+            return cause
     return "Waiting for a worker." if request.status == Status.INITIAL else ""

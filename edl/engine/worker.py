@@ -16,9 +16,10 @@ from edl.engine.deliveries import deliver
 from edl.engine.failures import explain, is_outage
 from edl.engine.heartbeat import heartbeat
 from edl.engine.leases import Lease, LeaseLost, claim, in_seconds
+from edl.engine.steering import hurry
 from edl.engine.wakeups import Kind
 from edl.engine.windows import LineRun
-from edl.errors import LoadbayError
+from edl.errors import LoadbayError, Waiting
 from edl.models import Line, OutputContent
 from edl.signals import working_for
 from edl.states import Move
@@ -48,6 +49,11 @@ def perform(kind: Kind, pk: int) -> int | None:
             with suppress(Error):
                 lease.release()
             raise
+        except Waiting as waiting:
+            logger.debug("%s: %s", work, message := explain(waiting))
+            lease.release(due_at=in_seconds(waiting.retry_after), error=message)
+            if waiting.over():
+                hurry(request.pk)
         except Exception as error:
             drop_broken_connections()
             message = explain(error)

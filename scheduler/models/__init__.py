@@ -1,4 +1,5 @@
 from scheduler.models.accounts import AccountSettings
+from scheduler.models.jobs import Job, JobRun
 from scheduler.models.listeners import Listener, ListenerLease, ListenerState
 from scheduler.models.messages import Burst, FailedMessage, Intake, MessageState, Receipt
 from scheduler.models.routes import Route
@@ -9,6 +10,8 @@ __all__ = [
     "Burst",
     "FailedMessage",
     "Intake",
+    "Job",
+    "JobRun",
     "Listener",
     "ListenerLease",
     "ListenerState",

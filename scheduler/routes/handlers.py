@@ -9,11 +9,13 @@ from typing import Any
 from django import forms
 
 from edl.data.batches import Item
+from edl.engine.submission import submit
 from edl.models import Organization, Process, Request
 from edl.options import OptionsForm
 from edl.processor import Processor
 from edl.registry import Extension, Registry, register
-from scheduler.models import AccountSettings, Route
+from scheduler.jobs.date_ranges import DateRange, read_moment
+from scheduler.models import AccountSettings, JobRun, Route
 from scheduler.settings.accounts import settings_of
 
 
@@ -36,6 +38,20 @@ class Handler(Extension):
     def settings(self) -> AccountSettings:
         """The organization's `external_account`, `general` and `custom` settings."""
         return settings_of(self.organization)
+
+    @cached_property
+    def date_range(self) -> DateRange | None:
+        """A job's range, in UTC. It includes `start` and excludes `end`."""
+        start, end = (read_moment(self.context.get(name)) for name in ("start", "end"))
+        return DateRange(start, end) if start and end else None
+
+    def submit(self, process: Process | str, data: Any = None, **options: Any) -> Request:
+        """Queue a Request when this item commits. A job that called the handler waits for it too."""
+        given = {"organization": self.organization, "submitted_by": self.request.submitted_by}
+        request = submit(process, data, **given | {"context": self.context} | options)
+        for run in JobRun.objects.open().filter(children=self.request):
+            run.children.add(request)
+        return request
 
     def handle(self, item: Item) -> Any:
         """Handle a message's payload, or a job's one empty item, as `Processor.process_item` would."""

@@ -10,7 +10,8 @@ from django.db import IntegrityError, transaction
 
 from edl.errors import NotFound, Refused
 from edl.models import Organization
-from scheduler.models import AccountSettings, Setup
+from scheduler.jobs import documents
+from scheduler.models import AccountSettings, Job, Setup
 from scheduler.models.accounts import LOG_LEVELS
 
 NOT_MAPPED = "No organization is mapped to this external account."
@@ -105,12 +106,17 @@ def settings_by_key(organization: Organization) -> dict[str, Any]:
     row, setup = settings_of(organization), Setup.current()
     values = (row.external_account and account_mapping(row), row.general, row.log_level)
     own = {f"{setup.key('base_path_key')}.{name}": value for name, value in row.custom.items()}
+    jobs = Job.objects.with_execution_start().filter(organization=organization)
+    own |= {setup.job_key(job.key): documents.as_document(job) for job in jobs}
     return own | {key: value for key, value in zip(_built_in(setup), values, strict=True) if value}
 
 
 def set_by_key(organization: Organization, key: str, value: Any) -> None:
     """Replace one setting. None removes it."""
     setup = Setup.current()
+    if _is_a_jobs(setup, key):
+        job = Job.objects.named(key.removeprefix(setup.job_key("")), organization)
+        return documents.change_settings(job, {} if value is None else value, replace=True)
     mapping, general, log_level = _built_in(setup)
     base = f"{setup.key('base_path_key')}."
     with transaction.atomic():

@@ -3,7 +3,7 @@
 from edl.config import Entry
 
 PARENT = "fluent-connect"
-NESTED = ("connector-name", "configuration", "job-scheduler", "listeners", "routes")
+NESTED = ("connector-name", "configuration", "job-scheduler", "jobs", "listeners", "routes")
 
 
 def holder_of(key: str, document: Entry) -> Entry:

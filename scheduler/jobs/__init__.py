@@ -1,0 +1,1 @@
+"""Jobs: their schedules, triggers, runs and date ranges."""

@@ -1,0 +1,162 @@
+import pytest
+
+import edl
+from connectors.lifecycle import delete_connector, disable_connector, enable_connector
+from datasources.datasets.loading import process_of
+from datasources.models import Source
+from edl.engine.summaries import waiting_for
+from edl.engine.worker import perform
+from edl.errors import Held, Hold
+from edl.states import Status
+from edl.validations import Validation
+from scheduler.jobs.children import children_of
+from scheduler.jobs.documents import change_settings
+from scheduler.jobs.runs import trigger
+from scheduler.models import Job, Route
+from tests import loading
+from tests.connecting import make_connector, pipe
+from tests.jobs import finish, make_job, run_job
+from tests.sources import folder_source, loads, make_source, products, put, send
+from tests.streams import make_stream, sent
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    (tmp_path / "inbox").mkdir()
+    return tmp_path / "inbox"
+
+
+@pytest.fixture
+def source(db, inbox):
+    return folder_source(inbox, quiet_seconds=0)
+
+
+def test_rejected_items_and_nothing_new_are_successes(database, source, inbox):
+    put(inbox, "a.csv", "sku,price\nA,1.5\nB,dear\n")
+    job = make_job(source=source)
+    run = run_job(job)
+    (load,) = loads(source)
+    assert (run.successful, run.response, products()) == (True, f"{load}: 1 item was rejected.", {"A": "1.5"})
+    assert load.context.items() >= run.context.items()
+    assert (source.imports.get().since, source.imports.get().until) == (run.start, run.end)
+    again = run_job(job)
+    assert (again.successful, again.response[:20]) == (True, "There is no new file")
+
+
+def test_the_end_of_a_load_that_a_fetch_queued_wakes_the_run(source, inbox):
+    put(inbox, "a.csv", "sku,price\nA,1\n")
+    run = trigger(make_job(source=source), "test")
+    perform("request", run.request_id)
+    loading.finish(run.children.get())
+    perform("request", run.request_id)
+    assert perform("request", run.request_id) is None
+    loading.finish(loads(source)[0])
+    assert perform("request", run.request_id)
+
+
+@pytest.mark.parametrize(("content", "cause"), [("name\nA\n", "no key field"), (None, "No file in")])
+def test_a_file_that_is_unreadable_or_missing_fails_the_run(source, inbox, content, cause):
+    if content:
+        put(inbox, "a.csv", content)
+    run = run_job(make_job(source=source))
+    assert (run.successful, run.request.status, cause in run.response) == (False, Status.ERROR, True)
+    assert Job.objects.get().previous_end is None
+
+
+def test_a_held_load_fails_the_run(source, inbox):
+    class Holding(Validation):
+        def on_start(self, request):
+            if request.origin == source.origin:
+                raise Held([Hold("short", "It looks too short.", [])])
+
+    put(inbox, "a.csv", "sku,price\nA,1\n")
+    with loading.registered("holding", Holding):
+        run = run_job(make_job(source=source))
+    assert not run.successful
+    assert run.response.startswith(f"{loads(source)[0]} failed: Held: It looks too short.")
+
+
+def test_a_connector_is_fed_by_its_sources_and_waited_for_while_it_is_disabled(source, inbox):
+    connector = make_connector(pipe("LoadDataset", dataset="products"))
+    job = make_job(connector=connector)
+    assert 'No source feeds the connector "feed"' in run_job(job).response
+    Source.objects.update(process=connector.process)
+    put(inbox, "a.csv", "sku,price\nA,2\n")
+    run = trigger(job, "test")
+    perform("request", run.request_id)
+    loading.finish(run.children.get())
+    disable_connector(connector)
+    perform("request", run.request_id)
+    run.request.refresh_from_db()
+    assert "disabled" in waiting_for(run.request)
+    enable_connector(connector)
+    assert (finish(job).successful, products()) == (True, {"A": "2"})
+    with pytest.raises(edl.Refused, match='The job "sync" runs this connector'):
+        delete_connector(connector)
+
+
+@pytest.mark.parametrize("has_input", [True, False])
+def test_a_process_gets_the_range_and_the_props_as_context(db, has_input):
+    seen = []
+    noting = type("Noting", (edl.Processor,), {"process_item": lambda self, item: seen.append(self.context)})
+    with loading.registered("noting", noting):
+        job = make_job(process=loading.make_process("noting", has_input=has_input))
+        change_settings(job, {"props": {"depot": "north"}})
+        run = run_job(job)
+    dates = {"start": "1970-01-01T00:00:00+00:00", "end": run.end.isoformat()}
+    assert (run.successful, seen) == (True, [{"job": "sync", **dates, "props": {"depot": "north"}}])
+
+
+def test_the_jobs_props_lie_over_those_of_the_route(db, calls):
+    Route.objects.create(key="fc.connect.sync", handler="noting", props={"page-size": 500, "depot": "south"})
+    job = make_job(route="fc.connect.sync")
+    change_settings(job, {"props": {"depot": "north"}})
+    run_job(job)
+    assert calls[0].props == {"page-size": 500, "depot": "north"}
+
+
+def test_a_run_waits_for_what_its_handler_submits(db, calls):
+    process = process_of(loading.make_dataset(sku="text", price="decimal"))
+    calls.then = lambda handler: str(handler.submit(process, [{"sku": "A", "price": 3}]))
+    run = run_job(make_job())
+    assert ([child.status for child in children_of(run)], products()) == ([Status.SUCCESS] * 2, {"A": "3"})
+
+
+def test_a_stream_sends_when_its_job_runs(db, receiver):
+    dataset = loading.make_dataset(sku="text")
+    job = make_job(stream=make_stream(receiver, dataset=dataset, continuous=False))
+    loading.run(dataset, "sku\nA\n")
+    run = trigger(job, "test")
+    perform("request", run.request_id)
+    run.request.refresh_from_db()
+    assert waiting_for(run.request) == 'Waiting for the stream "to-shop".'
+    assert (finish(job).successful, [item["sku"] for item in sent(receiver)]) == (True, ["A"])
+
+
+def test_new_data_starts_a_job_once_it_is_loaded(db, calls):
+    source = make_source("push")
+    job, paused = make_job(after_source=source), make_job("paused", after_source=source, paused=True)
+    send(source, "READY_TO_PROCESS", [{"sku": "A", "price": 1}])
+    assert not job.runs.exists()
+    load = loading.finish(loads(source)[0])
+    run = finish(job)
+    assert (run.trigger, run.started_at >= load.executed_at) == ("New data of acme", True)
+    assert not paused.runs.exists()
+
+
+def test_a_job_is_not_started_by_what_it_imported_itself(source, inbox):
+    put(inbox, "a.csv", "sku,price\nA,1\n")
+    job = make_job(source=source, after_source=source)
+    run_job(job)
+    assert job.runs.count() == 1
+
+
+def test_only_a_success_starts_the_jobs_that_follow(database, calls):
+    first = make_job()
+    second = make_job("second", after_job=first)
+    calls.then = lambda handler: 1 / 0
+    run_job(first)
+    assert not second.runs.exists()
+    calls.then = None
+    run_job(first)
+    assert finish(second).trigger == "Success of sync"

@@ -78,9 +78,13 @@ class Evaluation:
         return _as_cells(self.value(tree, self.everyone), tree.type).only(~self.lacking)
 
     def holds(self, tree: Node) -> pl.Series:
-        """Where a condition is true. An absent field counts as null, but never holds back a deletion."""
+        """Which items pass a condition. A field that it lacks never holds back a deletion."""
+        return operator.or_(*self.verdicts(tree))
+
+    def verdicts(self, tree: Node) -> tuple[pl.Series, pl.Series]:
+        """Where a condition is true, and the deletions that lack the fields to tell. Absent is as null."""
         verdict = self.value(tree, self.everyone)
-        return verdict.fill_null(False) | (verdict.is_null() & self.lacking & self.batch.deletes)
+        return verdict.fill_null(False), verdict.is_null() & self.lacking & self.batch.deletes
 
     def value(self, node: Node, live: pl.Series) -> Any:
         if special := getattr(self, f"_{node.op}", None):

@@ -34,7 +34,9 @@ class Lookup(Pipe):
             help_text="The item's fields that hold the dataset's key, if they have other names.",
         )
         fields = NamesField(required=False, help_text="The dataset's fields to add to the item.")  # type: ignore[assignment]
-        prefix = forms.CharField(required=False, initial="", strip=False, help_text="Put before their names.")
+        prefix = forms.CharField(  # type: ignore[assignment]
+            required=False, initial="", strip=False, help_text="Put before their names."
+        )
         missing = forms.ChoiceField(
             choices=[("reject", "Reject the item"), ("keep", "Go on without"), ("skip", "Skip the item")],
             initial="reject",

@@ -36,7 +36,7 @@ class Explode(Pipe):
 
     class Options(OptionsForm):
         field = forms.CharField(help_text="The list, or a path to it. An item with an empty one gives none.")
-        prefix = forms.CharField(
+        prefix = forms.CharField(  # type: ignore[assignment]
             required=False, initial="", strip=False, help_text="Put before the names of a member's fields."
         )
         separator = forms.CharField(

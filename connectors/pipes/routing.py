@@ -84,6 +84,6 @@ class Split(Passing):
     def process_batch(self, batch: Batch, step: Step) -> Batch:
         staying = repeated(True, len(batch), bool)
         for branch in self.branches:
-            taken = Evaluation(batch, step).holds(self._condition(branch))
-            step.branches[branch], staying = batch.filter(taken), staying & ~taken
+            taken, undecided = Evaluation(batch, step).verdicts(self._condition(branch))
+            step.branches[branch], staying = batch.filter(taken | undecided), staying & ~taken
         return batch.filter(staying)

@@ -115,5 +115,5 @@ class Index(Sending):
         # A line break can stand only between the members of nested JSON, since strings escape theirs.
         documents = json_items(batch).str.replace_many(["\n", "\r"], [" ", " "]).set(batch.deletes, None)
         actions = [Action(*pair, merge=self.options["merge"]) for pair in zip(ids, documents, strict=True)]
-        causes = send_bulk(self.options, actions, f"{_run_key(request, label)} {batch.positions.first()}")
+        causes = send_bulk(self.options, actions, f"{_run_key(request, label)} {batch.positions.first()!r}")
         outcome.reject_items(batch.positions, pl.Series(causes, dtype=pl.String))

@@ -1,7 +1,7 @@
 """A stored descriptor as one list of pipes, and what can be known of it before any item is seen."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -13,7 +13,7 @@ from connectors.pipes.loading import Loading
 from connectors.pipes.reshaping import Explode, Group
 from connectors.pipes.routing import Keep, Split, Terminal
 from edl.data.findings import Findings
-from edl.data.names import folded
+from edl.data.names import folded, quoted
 from edl.data.shapes import Shape
 from edl.errors import Refused
 from edl.models import Organization
@@ -167,6 +167,14 @@ class Plan:
                     if known[1] == "text" and fold not in declared:
                         found[fold] = (known[0], type)
         return dict(found.values())
+
+    def lacking(self, fields: Collection[str]) -> Iterator[str]:
+        """A warning for each pipe that names fields which an input with these cannot give it."""
+        for place in self.places:
+            named = () if isinstance(place.pipe, Loading) else place.pipe.reads(self.organization)
+            sources = [trace.names[0] for trace in map(place.trace, named) if trace.unchanged]
+            if lacking := [n for n in sources if not any(spelling(fields, m) for m in (n, n.split(".")[0]))]:
+                yield f'The input has no field {quoted(lacking)}, which the pipe "{place.label}" names.'
 
     def shape(self, findings: Findings, key: Mapping[str, str], settings: Convention) -> Shape:
         """How the input is read. Its fields keep their own spelling, since pipes find them in any case."""

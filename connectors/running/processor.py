@@ -225,6 +225,8 @@ class ConnectorProcessor(Feeding):
 
     def prepare(self) -> None:
         self.request.pinned = {**self.request.pinned, PINNED: self.revision.number, "ended": False}
+        for warning in self.plan.lacking(self.shape.spellings) if self.request.read else ():
+            WindowLog.objects.get_or_create(request=self.request, revision=self.revision, message=warning)
         for load, findings in self.__dict__.pop("_outputs", {}).items():
             load.fit(findings)
         for load in self.loads:

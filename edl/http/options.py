@@ -1,7 +1,7 @@
 """The options that everything which calls out shares."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from django import forms
 
@@ -37,7 +37,7 @@ class AddressField(forms.CharField):
 class HttpOptions(OptionsForm):
     """Subclass it to add an address. The credentials that are filled in decide the kind of authentication."""
 
-    harmless = ("timeout",)
+    harmless: ClassVar[tuple[str, ...]] = ("timeout",)
 
     user = forms.CharField(required=False, help_text="For basic authentication.")
     password = SecretField(required=False, help_text="For basic authentication.")

@@ -4,6 +4,7 @@ from decimal import Decimal
 import pytest
 
 from connectors.pipes.base import Pipe
+from edl.data.batches import Batch
 from edl.errors import Reject
 from tests.connecting import pipe, tried
 from tests.loading import make_dataset, registered, run
@@ -139,3 +140,14 @@ def test_pipes_written_in_python_reject_only_the_bad_item():
         'Item 1: No ones. (pipe "ByItem")',
         'Item 4: ZeroDivisionError: division by zero (pipe "ByBatch")',
     ]
+
+
+def test_a_deletion_is_not_held_back_by_the_fields_that_it_lacks():
+    batch = Batch.of_items([{"sku": "a"}, {"sku": "b"}, {"sku": "c", "n": 0}], deletes=[True, False, True])
+    pipes = (
+        pipe("Filter", condition="n > 0"),
+        pipe("Validate", required=["n"]),
+        pipe("Split", branches={"big": "n > 9"}),
+    )
+    [item], messages = tried(batch, *pipes)
+    assert (item, item.delete, messages) == ({"sku": "a"}, True, [])

@@ -111,3 +111,12 @@ def test_a_table_s_constraint_rejects_one_item_with_all_its_children(erp):  # no
     assert counts(request) == {"read": 3, "created": 1, "rejected": 2}
     assert all(error.endswith('(pipe "LoadTable")') for error in errors(request))
     assert ask("SELECT sku, CAST(amount AS text) FROM prices") == [("A", "1.5")]
+
+
+def test_the_log_warns_of_a_field_that_the_input_lacks(sqlite):
+    request = run(
+        make_connector(pipe("Filter", condition="brnad = 'Acme' and SKU <> ''")).process,
+        "sku,brand\na,Acme\n",
+    )
+    warnings = [entry["message"] for entry in run_document(request)["log"] if entry["level"] == "WARNING"]
+    assert warnings == ['The input has no field "brnad", which the pipe "Filter" names.']

@@ -12,6 +12,7 @@ from django.utils.timezone import localtime
 
 from datasources.admin.imports import outcome_of, status_of, with_requests
 from datasources.models import Import, PushBuffer, Source, Upload
+from datasources.models.sources import EXPECTATION
 from datasources.sources.importing import start_import
 from datasources.sources.previews import preview_source
 from datasources.sources.types import source_types
@@ -53,6 +54,7 @@ class SourceAdmin(OptionsMixin, OwnedAdmin):
     fieldsets = (
         (None, {"fields": ("organization", "key", "name", "process")}),
         ("Where the data comes from", {"fields": ("type", "storage", "options")}),
+        ("When the feed is late", {"fields": EXPECTATION}),
         ("Format", {"fields": ("format",)}),
         (
             "Character set and other reading options",

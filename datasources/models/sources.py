@@ -1,9 +1,11 @@
 """Where data comes from: storages, and the sources that feed Processes."""
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils import timezone
 
 from edl.errors import NotFound
 from edl.models import Organization, Owned, Process
@@ -13,6 +15,9 @@ if TYPE_CHECKING:
     from datasources.storages import StorageType
 
 O = TypeVar("O", bound=Owned)  # noqa: E741
+
+EXPECTATION = ("expected_by", "expected_on", "expected_every_minutes")
+_YEAR_IN_MINUTES = 366 * 24 * 60
 
 
 class NamedManager(models.Manager[O]):
@@ -47,11 +52,39 @@ class Source(Owned):
     )
     format_options = models.JSONField(default=dict, blank=True, help_text="How inputs are read.")
     process = models.ForeignKey(Process, models.PROTECT, related_name="+", help_text="What it feeds.")
+    expected_by = models.TimeField(
+        null=True,
+        blank=True,
+        help_text="Such as 06:00, in the server's time zone. After it, the feed is late.",
+    )
+    expected_on = models.CharField(
+        max_length=10,
+        default="daily",
+        blank=True,
+        choices=[("daily", "Every day"), ("mon-fri", "Monday to Friday"), ("mon-sat", "Monday to Saturday")],
+        help_text="The days on which that time counts.",
+    )
+    expected_every_minutes = models.PositiveIntegerField(
+        "expected every (minutes)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(_YEAR_IN_MINUTES)],
+        help_text="The feed is late when nothing has come for this long. A day is 1440.",
+    )
+    #: When those were last changed. What was missed before does not count.
+    expected_since = models.DateTimeField(default=timezone.now, editable=False)
     #: How earlier inputs were spelt, as `Request.remembered` takes it, and the latest Request that showed it.
     remembered = models.JSONField(default=dict, blank=True, editable=False)
     remembered_from = models.BigIntegerField(default=0, editable=False)
 
     objects = NamedManager["Source"]()
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.expected_on = self.expected_on or "daily"
+        expectation = {name: getattr(self, name) for name in EXPECTATION}
+        if self.pk and not Source.objects.filter(pk=self.pk, **expectation).exists():
+            self.expected_since = timezone.now()
+        super().save(*args, **kwargs)
 
     @property
     def origin(self) -> str:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from datasources.models import Source, Storage
+from datasources.models.sources import EXPECTATION
 from datasources.sources.types import source_types
 from datasources.storages import storage_types
 from edl.config import Context, Entry, ModelSection
@@ -25,7 +26,7 @@ class Sources(ModelSection):
 
     model = Source
     after = ("organizations", "storages", "processes")
-    fields = ("name", "type", "storage", "options", "format", "format_options", "process")
+    fields = ("name", "type", "storage", "options", "format", "format_options", "process", *EXPECTATION)
     forms = {"options": ("type", source_types), "format_options": ("format", data_types)}
 
     def apply(self, entries: list[Entry], context: Context) -> None:

@@ -1,6 +1,8 @@
 """Telling failures apart: an outage that will pass, a fault in the set-up, or one bad item."""
 
+import re
 import sqlite3
+from hashlib import sha256
 
 from django.core.exceptions import ValidationError
 from django.db import DatabaseError, InterfaceError, OperationalError, ProgrammingError
@@ -18,6 +20,16 @@ _SQLITE_OUTAGES = (
 )
 _PROGRAM_LIMIT_EXCEEDED = "54"
 _READ_ONLY = "25006"  # what a former primary answers after a failover
+#: What differs from one input to the next: quotations, and words with a digit, a slash or an inner point.
+_PARTICULARS = re.compile(r""""[^"]*"|(?<!\w)'[^']*'|(?<!\S)\S*(?:[\d/]|\w\.\w)\S*""")
+HELD, REJECTED = "held", "rejected"
+
+
+def failure_of(message: str, *, held: bool = False) -> str:
+    """A name that failures with one cause share. With no message, only items were rejected."""
+    if held or not message:
+        return HELD if held else REJECTED
+    return sha256(" ".join(_PARTICULARS.sub(" ", message).split()[:12]).encode()).hexdigest()[:16]
 
 
 def is_outage(error: BaseException) -> bool:

@@ -10,6 +10,7 @@ from edl.data.cells import to_json
 from edl.engine import readiness, reading
 from edl.engine.deliveries import results_of
 from edl.engine.error_lines import gather_retries
+from edl.engine.failures import failure_of
 from edl.engine.leases import Lease
 from edl.engine.rehearsals import report_of
 from edl.engine.summaries import summary
@@ -131,6 +132,8 @@ def _conclude(lease: Lease, request: Request) -> None:
 
 def _end(lease: Lease, request: Request, move: Move, **changes: Any) -> None:
     changes |= {"status": move.destination, "stage": Stage.DONE, "executed_at": timezone.now()}
+    failure = failure_of(changes["error"], held=changes.get("held", False))
+    changes["failure"] = failure if move is Move.FAIL else ""
     lease.release(**changes)
     for name, value in changes.items():
         setattr(request, name, value)

@@ -2,16 +2,20 @@ from edl.models.api_keys import ApiKey
 from edl.models.inputs import InputChunk
 from edl.models.lines import Line, Result
 from edl.models.logins import LoginAttempt
+from edl.models.monitoring import Alert, AlertChannel, Incident, Pulse
 from edl.models.outputs import OutputContent
 from edl.models.processes import Configuration, ConfigurationOutput, Process
 from edl.models.requests import Request, Target
 from edl.models.tenants import Client, Membership, Organization, Owned
 
 __all__ = [
+    "Alert",
+    "AlertChannel",
     "ApiKey",
     "Client",
     "Configuration",
     "ConfigurationOutput",
+    "Incident",
     "InputChunk",
     "Line",
     "LoginAttempt",
@@ -20,6 +24,7 @@ __all__ = [
     "OutputContent",
     "Owned",
     "Process",
+    "Pulse",
     "Request",
     "Result",
     "Target",

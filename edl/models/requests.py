@@ -55,6 +55,8 @@ class Request(Work):
     response = models.TextField(blank=True)
     dry_run = models.BooleanField(default=False, help_text="It shows what would happen, and changes nothing.")
     held = models.BooleanField(default=False, help_text="A guard stopped it before anything was applied.")
+    #: The same for Requests that failed in the same way. It stays while a retry runs.
+    failure = models.CharField(max_length=16, default="", db_default="", editable=False)
     released_by = models.CharField(max_length=200, blank=True)
     #: `holds`, each with its guard, reason and evidence. For a dry run also `fields` and `changes`.
     report = models.JSONField(default=dict, blank=True)
@@ -107,6 +109,7 @@ class Request(Work):
         indexes = [
             models.Index(fields=["stage", "id"], name="request_stage"),
             models.Index(fields=["status", "id"], name="request_status"),
+            models.Index(fields=["requested_at"], name="request_date"),
             models.Index(fields=["origin", "id"], name="request_origin"),
             models.Index(fields=["input_reference"], name="request_input"),
             models.Index(fields=["target", "arrival"], name="request_arrival"),

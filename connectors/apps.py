@@ -8,8 +8,10 @@ from edl.signals import request_ended, swept
 class ConnectorsConfig(AppConfig):
     name = "connectors"
     verbose_name = "Connectors"
+    api_urls = "connectors.api.urls"
 
     def ready(self) -> None:
+        import connectors.operations.receivers
         import connectors.outbound.receivers  # noqa: F401
 
         swept.connect(_settle_parking)

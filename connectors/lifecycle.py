@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from connectors import descriptors
-from connectors.models import Connector, Revision
+from connectors.models import Connector, Revision, Stream
 from connectors.running import DISABLED, PROCESSOR
 from connectors.running.plans import Plan
 from connectors.signals import connector_changing
@@ -28,11 +28,16 @@ class AlreadyExists(Refused):
 
 @transaction.atomic
 def create_connector(
-    organization: Organization, descriptor: Any, *, trusted: bool = False, by: str = ""
+    organization: Organization, descriptor: Any, *, trusted: bool = False, by: str = "", secrets: Any = None
 ) -> Connector:
-    """Make an enabled connector, and its Process. One that takes a deleted one's id takes its history too."""
-    stored = descriptors.check(descriptor, organization, trusted=trusted)
+    """Make an enabled connector, and its Process. One that takes a deleted one's id takes its history too.
+
+    `secrets` is a stored descriptor, for whose secrets the placeholders stand.
+    """
+    stored = descriptors.check(descriptor, organization, secrets, trusted=trusted)
     key = stored["id"]
+    if key == "upgrade":
+        raise Refused('id: "upgrade" is an address of the API. Choose another.')
     if Process.objects.filter(client=None, key=key, configurations__client=organization.client).exists():
         raise Refused(f'id: "{key}" is the key of a Process. Choose another.')
     try:
@@ -53,12 +58,13 @@ def upgrade_connector(
     trusted: bool = False,
     by: str = "",
     if_changed: bool = False,
+    secrets: Any = None,
 ) -> Connector:
     """Store this descriptor, or else the current one, on the newest version of each pipe, as a revision."""
     current = _locked(connector).revision.descriptor
     if not descriptor:
         descriptor, trusted = descriptors.shown(current), True
-    stored = descriptors.check(descriptor, connector.organization, current, trusted=trusted)
+    stored = descriptors.check(descriptor, connector.organization, secrets or current, trusted=trusted)
     if stored["id"] != connector.key:
         raise Refused(f'id: This connector is "{connector.key}", and an id cannot change.')
     return connector if if_changed and stored == current else _revise(connector, stored, "Upgraded.", by)
@@ -131,6 +137,8 @@ def cancel_connector(connector: Connector) -> list[Request]:
 def delete_connector(connector: Connector) -> None:
     """Cancel its work and delete it. Its Process, Requests and revisions stay."""
     connector_changing.send(sender=Connector, connector=_locked(connector), descriptor=None)
+    if stream := Stream.objects.filter(connector=connector).first():
+        raise Refused(f'The stream "{stream.key}" uses this connector. Change that stream first.')
     cancel_connector(connector)
     connector.delete()
 

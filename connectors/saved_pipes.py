@@ -21,8 +21,12 @@ def save_pipe(
     *,
     trusted: bool = False,
     by: str = "",
+    secrets: Any = None,
 ) -> SavedPipe:
-    """Make the saved pipe, or its next version if anything differs. `pipes` is as in a descriptor."""
+    """Make the saved pipe, or its next version if anything differs. `pipes` is as in a descriptor.
+
+    `secrets` are stored pipes, for whose secrets the placeholders stand. Unless given, the last version's.
+    """
     if check_key(name, "name") in dict(registered.choices()):
         raise Refused(f'name: "{name}" is the name of a registered pipe.')
     saved, _ = SavedPipe.objects.select_for_update().get_or_create(
@@ -31,7 +35,9 @@ def save_pipe(
     if saved.organization_id != organization.pk:
         raise Refused(f'name: "{name}" is in use in another organization.')
     last = saved.versions.first()
-    stored = check_pipes(pipes, organization, last.pipes if last else (), trusted, within=(name,))
+    stored = check_pipes(
+        pipes, organization, secrets or (last.pipes if last else ()), trusted, within=(name,)
+    )
     if last is None or (last.pipes, last.description) != (stored, description):
         number = last.number + 1 if last else 1
         saved.versions.create(number=number, pipes=stored, description=description, created_by=by[:200])

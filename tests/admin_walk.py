@@ -12,10 +12,14 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
+from connectors.lifecycle import create_connector
+from connectors.models import Connector, SavedPipe
+from connectors.saved_pipes import save_pipe
 from datasources.datasets.loading import process_of
 from datasources.datasets.schema import define_dataset
 from datasources.models import Dataset
 from edl.models import Client, Configuration, Line, Organization, OutputContent, Process, Request
+from tests.connecting import pipe
 from tests.loading import run
 from tests.members import make_member
 
@@ -60,6 +64,10 @@ class Rows:
         configuration = process.configurations.get()
         output = configuration.outputs.create(type="file", options={"path": MARK, "filename": TEXT})
         sent = {"content": TEXT, "reply": TEXT, "error": TEXT, "status": "ERROR"}
+        mapping = pipe("Map", label=TEXT, constants={TEXT: TEXT})
+        saved = save_pipe(organization, MARK, [mapping], TEXT)
+        descriptor = {"id": MARK + ".feed", "name": TEXT, "description": TEXT, "pipes": [mapping, pipe(MARK)]}
+        connector = create_connector(organization, descriptor, by=TEXT)
         user = make_member(organization, name=MARK)
         User.objects.filter(pk=user.pk).update(first_name=TEXT)
         self.rows = {
@@ -67,6 +75,8 @@ class Rows:
             Organization: organization,
             User: user,
             Dataset: dataset,
+            Connector: connector,
+            SavedPipe: saved,
             Process: process,
             Configuration: configuration,
             Request: request,

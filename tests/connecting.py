@@ -3,7 +3,9 @@
 from connectors import descriptors
 from connectors.lifecycle import create_connector
 from connectors.previews import preview
-from edl.models import Organization
+from edl.models import Organization, Request
+from edl.states import UNFINISHED
+from tests.loading import finish
 
 
 def pipe(kind, /, branch=None, label=None, **properties):
@@ -28,3 +30,9 @@ def tried(items, *pipes, **more):
         descriptors.check({"id": "try", "pipes": list(pipes), **more}, organization), organization, items
     )
     return result.batch.items(), [reject["message"] for reject in result.rejects]
+
+
+def settle():
+    """Work on every Request, and on those that follow from it, until none is left."""
+    while request := Request.objects.filter(status__in=UNFINISHED).order_by("pk").first():
+        finish(request)

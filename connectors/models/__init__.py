@@ -1,5 +1,6 @@
 from connectors.models.changes import Capture, Delivery, InFlight, Waiting
 from connectors.models.connectors import Connector, Revision, SavedPipe, SavedPipeVersion
+from connectors.models.operations import ImportedResult
 from connectors.models.runs import KeptBatch, WindowLog
 from connectors.models.streams import Stream, StreamChild, StreamState
 
@@ -7,6 +8,7 @@ __all__ = [
     "Capture",
     "Connector",
     "Delivery",
+    "ImportedResult",
     "InFlight",
     "KeptBatch",
     "Revision",

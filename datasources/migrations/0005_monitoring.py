@@ -6,30 +6,52 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('datasources', '0004_safe_loading'),
+        ("datasources", "0004_safe_loading"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='source',
-            name='expected_by',
-            field=models.TimeField(blank=True, help_text="Such as 06:00, in the server's time zone. After it, the feed is late.", null=True),
+            model_name="source",
+            name="expected_by",
+            field=models.TimeField(
+                blank=True,
+                help_text="Such as 06:00, in the server's time zone. After it, the feed is late.",
+                null=True,
+            ),
         ),
         migrations.AddField(
-            model_name='source',
-            name='expected_every_minutes',
-            field=models.PositiveIntegerField(blank=True, help_text='The feed is late when nothing has come for this long. A day is 1440.', null=True, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(527040)], verbose_name='expected every (minutes)'),
+            model_name="source",
+            name="expected_every_minutes",
+            field=models.PositiveIntegerField(
+                blank=True,
+                help_text="The feed is late when nothing has come for this long. A day is 1440.",
+                null=True,
+                validators=[
+                    django.core.validators.MinValueValidator(1),
+                    django.core.validators.MaxValueValidator(527040),
+                ],
+                verbose_name="expected every (minutes)",
+            ),
         ),
         migrations.AddField(
-            model_name='source',
-            name='expected_on',
-            field=models.CharField(blank=True, choices=[('daily', 'Every day'), ('mon-fri', 'Monday to Friday'), ('mon-sat', 'Monday to Saturday')], default='daily', help_text='The days on which that time counts.', max_length=10),
+            model_name="source",
+            name="expected_on",
+            field=models.CharField(
+                blank=True,
+                choices=[
+                    ("daily", "Every day"),
+                    ("mon-fri", "Monday to Friday"),
+                    ("mon-sat", "Monday to Saturday"),
+                ],
+                default="daily",
+                help_text="The days on which that time counts.",
+                max_length=10,
+            ),
         ),
         migrations.AddField(
-            model_name='source',
-            name='expected_since',
+            model_name="source",
+            name="expected_since",
             field=models.DateTimeField(default=django.utils.timezone.now, editable=False),
         ),
     ]

@@ -35,6 +35,8 @@ class Fetch(Chore):
     def process_batch(self, fetched: Fetched) -> Outcome:
         kind, outcome = self.source.kind, Outcome()
         requests = [kind.hand_over(self.run, stored, detail) for stored, detail in fetched.inputs]
+        for detail in fetched.passed:
+            kind.pass_over(detail)
         self.run.say(fetched.note)
         if fetched.more:
             self.queue(self.source, self.run)

@@ -23,16 +23,20 @@ def hand_over(
     new: bool = True,
     partial: bool = False,
     context: Mapping[str, Any] | None = None,
+    format_options: Mapping[str, Any] | None = None,
 ) -> Request:
-    """Queue the Request for an input, inside the transaction that marks it as imported."""
+    """Queue the Request for an input, inside the transaction that marks it as imported.
+
+    `format_options` are those that the input itself brings. The source's own go before them.
+    """
     source = run.source
-    format, format_options = source.kind.reading()
+    format, own_options = source.kind.reading()
     request = submit(
         source.process,
         stored,
         organization=source.organization,
         format=format,
-        format_options=format_options,
+        format_options={**(format_options or {}), **own_options},
         context={**run.context, "source": source.key, **(context or {})},
         submitted_by=run.submitted_by,
         origin=source.origin,

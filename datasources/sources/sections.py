@@ -25,7 +25,7 @@ class Sources(ModelSection):
     """A type's options stand beside the entry's other keys."""
 
     model = Source
-    after = ("organizations", "storages", "processes")
+    after = ("organizations", "storages", "processes", "connectors")
     fields = ("name", "type", "storage", "options", "format", "format_options", "process", *EXPECTATION)
     forms = {"options": ("type", source_types), "format_options": ("format", data_types)}
 

@@ -22,6 +22,8 @@ class Fetched:
 
     #: Each input, with whatever the type wants to know again in `hand_over`.
     inputs: list[tuple[StoredInput, Any]] = field(default_factory=list)
+    #: What the type has looked at and will not import, for `pass_over`.
+    passed: list[Any] = field(default_factory=list)
     note: str = ""
     #: Whether another fetch must follow at once.
     more: bool = False
@@ -63,6 +65,9 @@ class SourceType(Extension):
     def hand_over(self, run: Import, stored: StoredInput, detail: Any) -> Request:
         """Queue the Request for one fetched input. It is called in the transaction that ends the fetch."""
         raise NotImplementedError
+
+    def pass_over(self, detail: Any) -> None:
+        """Note, in that same transaction, that something needs no import."""
 
     @contextmanager
     def sample(self) -> Iterator[Input]:

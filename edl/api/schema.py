@@ -17,7 +17,17 @@ _FILE = {"type": "string", "format": "binary"}
 
 
 def takes_data(method: Any) -> Any:
-    """Describe a method that calls `submit_body`."""
+    """Describe a method that calls `submit_body`, and gives the usual answer."""
+    responses = {
+        200: OpenApiResponse(shapes.RequestSerializer, "A synchronous Request succeeded."),
+        202: OpenApiResponse(shapes.RequestSerializer, "The input is stored. Follow the Request."),
+        422: OpenApiResponse(shapes.FailedRequest, "A synchronous Request failed."),
+    }
+    return describe_data(responses)(method)
+
+
+def describe_data(responses: dict[int, Any], *parameters: Any) -> Any:
+    """The same for a method with answers, and perhaps parameters, of its own."""
     described = {
         "format": "The type of data. Unless set, the content type, name or content gives it.",
         "filename": "The input's name.",
@@ -26,6 +36,7 @@ def takes_data(method: Any) -> Any:
     repeat = "The same key with the same body gives the first Request again; with another body, 409."
     return extend_schema(
         parameters=[
+            *parameters,
             OpenApiParameter("Idempotency-Key", location="header", description=repeat),
             *(OpenApiParameter(name, description=text) for name, text in described.items()),
         ],
@@ -35,12 +46,8 @@ def takes_data(method: Any) -> Any:
             "multipart/form-data": {"type": "object", "properties": {"file": _FILE}},
             "application/octet-stream": _FILE,
         },
-        responses={
-            200: OpenApiResponse(shapes.RequestSerializer, "A synchronous Request succeeded."),
-            202: OpenApiResponse(shapes.RequestSerializer, "The input is stored. Follow the Request."),
-            422: OpenApiResponse(shapes.FailedRequest, "A synchronous Request failed."),
-        },
-    )(method)
+        responses=responses,
+    )
 
 
 @cache

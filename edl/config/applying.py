@@ -20,6 +20,8 @@ def apply_file(path: Path, *, profile: str = "", force: bool = False, dry_run: b
     with transaction.atomic():
         for name, section in sections.items():
             section.apply(entries[name], context)
+        for section in sections.values():
+            section.verify(context)
         transaction.set_rollback(dry_run)
     return context
 

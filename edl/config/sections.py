@@ -97,6 +97,9 @@ class Section(Extension, ABC):
     def apply(self, entries: list[Entry], context: Context) -> None:
         """Make the database match the entries, and report each change. It runs inside a transaction."""
 
+    def verify(self, context: Context) -> None:
+        """Refuse what can be judged only once every section has been applied."""
+
     @abstractmethod
     def dump(self, context: Context) -> Any:
         """Return entries that `apply` would find nothing to change for."""

@@ -1,0 +1,158 @@
+"""The type of source that reads a connector's results, each once and in the order of the runs."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db.models import F, Max, QuerySet
+
+from connectors.models import Connector, ImportedResult, KeptBatch
+from connectors.operations import links
+from connectors.operations.format import FORMAT, write_result
+from connectors.operations.results import Result
+from connectors.runs import runs_of
+from datasources.models import Import, Source
+from datasources.sources.handing import hand_over, keep
+from datasources.sources.types import Fetched, SourceType
+from edl.data.batches import Batch
+from edl.data.options import ReadingOptions
+from edl.data.types import Input
+from edl.errors import LoadbayError, Refused, Unavailable
+from edl.inputs.locations import StoredInput
+from edl.models import Request
+from edl.options import Flag, OptionsForm
+from edl.registry import register
+from edl.states import Stage
+
+#: A fetch commits after this many runs, and another one goes on.
+RUNS_AT_ONCE = 50
+
+
+@register(links.TYPE)
+class Operation(SourceType):
+    label = "Operation"
+    formats = (FORMAT,)
+
+    class Options(OptionsForm):
+        connector = forms.CharField(help_text="The id of the connector to read from.")
+        result = forms.CharField(
+            required=False,
+            initial="",
+            help_text="The name of one of its Keeps or branches. Leave empty for its source.",
+        )
+        automatic = Flag(label="Import automatically", help_text="Import whenever there is a new result.")
+
+    @classmethod
+    def check(cls, source: Source) -> None:
+        super().check(source)
+        if source.options.get("connector") and source.process_id:
+            try:
+                links.check_source(source)
+            except LoadbayError as error:
+                raise ValidationError(str(error)) from None
+
+    @property
+    def runs(self) -> QuerySet[Request]:
+        return runs_of(Connector.objects.named(self.options["connector"], self.source.organization))
+
+    def fetch(self, run: Import) -> Fetched:
+        name, fetched, notes = self.options["result"], Fetched(), []
+        marks = ImportedResult.objects.filter(source=self.source, name=name, run__in=self.runs)
+        newest = marks.filter(last_batch__gt=0).aggregate(pk=Max("run", default=0))["pk"]
+        due = list(islice(self._due(marks, run), RUNS_AT_ONCE))
+        for result in due:
+            if result.purged:
+                notes.append(f"The result of {result.run} is no longer stored.")
+            elif result.sizes and result.run.pk < newest:
+                notes.append(
+                    f"{result.run} was retried after a newer result was imported. Its"
+                    f" {sum(result.sizes.values()):,} items could overwrite newer values, and were left out."
+                    " Submit its input again if they are wanted."
+                )
+            elif result.sizes:
+                fetched.inputs.append(self._store(result, new=True))
+                continue
+            fetched.passed.append(result)
+        if not fetched.inputs and run.force and (latest := self._latest()):
+            fetched.inputs.append(self._store(latest, new=False))
+        fetched.more = len(due) == RUNS_AT_ONCE
+        fetched.note = " ".join(notes) or ("" if fetched.inputs else "There is no new result.")
+        return fetched
+
+    def hand_over(self, run: Import, stored: StoredInput, detail: tuple[Result, bool]) -> Request:
+        result, new = detail
+        if new:
+            self.pass_over(result)
+        settings = result.run.format_options
+        return hand_over(
+            run,
+            stored,
+            new=new,
+            partial=result.partial,
+            context={"connector": self.options["connector"], "run": result.run.pk},
+            format_options={
+                name: settings[name] for name in ReadingOptions.base_fields if settings.get(name)
+            },
+        )
+
+    def pass_over(self, detail: Result) -> None:
+        ImportedResult.objects.update_or_create(
+            source=self.source,
+            run=detail.run,
+            name=detail.name,
+            defaults={
+                "ended_at": detail.run.executed_at,
+                "last_batch": max(detail.sizes, default=detail.after),
+            },
+        )
+
+    @contextmanager
+    def sample(self) -> Iterator[Input]:
+        if (latest := self._latest()) is None:
+            raise Refused(
+                f'The connector "{self.options["connector"]}" has no such result yet. Run it first.'
+            )
+        with self._written(latest, islice(latest.batches(), 1)) as data:
+            yield data
+
+    def _due(self, marks: QuerySet[ImportedResult], run: Import) -> Iterator[Result]:
+        """What retries have added to earlier runs, and then the runs that have ended since."""
+        name = self.options["result"]
+        retried = marks.filter(run__stage=Stage.DONE).exclude(ended_at=F("run__executed_at"))
+        for mark in retried.select_related("run").order_by("run")[:RUNS_AT_ONCE]:
+            yield Result(mark.run, name, mark.last_batch)
+        if last := marks.aggregate(pk=Max("run"))["pk"]:
+            first = last + 1
+        elif (cause := run.context.get("run")) and isinstance(cause, int):
+            first = cause
+        elif latest := self._latest():  # A new source does not go through the connector's past.
+            first = latest.run.pk
+        else:
+            return
+        for request in self.runs.filter(pk__gte=first).order_by("pk")[:RUNS_AT_ONCE]:
+            if request.stage != Stage.DONE:
+                return
+            yield Result(request, name)
+
+    def _latest(self) -> Result | None:
+        name, ended = self.options["result"], self.runs.filter(stage=Stage.DONE, read__gt=0)
+        if name:
+            ended = ended.filter(pk__in=KeptBatch.objects.filter(name=name).values("request"))
+        results = (Result(request, name) for request in ended[:RUNS_AT_ONCE])
+        return next((result for result in results if result.sizes and not result.purged), None)
+
+    def _store(self, result: Result, *, new: bool) -> tuple[StoredInput, tuple[Result, bool]]:
+        with self._written(result, result.batches()) as data:
+            if not Request.objects.filter(pk=result.run.pk, executed_at=result.run.executed_at).exists():
+                raise Unavailable(f"{result.run} was retried while its result was read.")
+            return keep(self.source, data), (result, new)
+
+    @contextmanager
+    def _written(self, result: Result, batches: Iterable[Batch]) -> Iterator[Input]:
+        name = f"{self.options['connector']}-{result.name or 'source'}-{result.run.pk}.jsonl"
+        with tempfile.NamedTemporaryFile(prefix="loadbay-") as spool:
+            yield write_result(batches, Path(spool.name), name, result.run.reading.get("decimal_hint", ""))

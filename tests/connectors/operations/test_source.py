@@ -1,0 +1,109 @@
+from decimal import Decimal
+
+import pytest
+from django.core.exceptions import ValidationError
+
+from connectors import lifecycle
+from datasources.datasets.loading import process_of
+from datasources.models import Source
+from datasources.sources.previews import preview_source
+from edl.engine.steering import reprocess_request
+from edl.errors import Refused
+from tests.connecting import make_connector, pipe, settle
+from tests.loading import make_dataset, records, run
+from tests.sources import loads, run_import
+
+
+def reader(process, key="next", **options):
+    source = Source(organization=process.organization, key=key, type="operation", process=process)
+    source.options = {"connector": "feed", **options}
+    source.full_clean()
+    source.save()
+    return source
+
+
+def prices(dataset):
+    return {record["sku"]: record["price"] for record in records(dataset)}
+
+
+@pytest.fixture
+def copy(sqlite):
+    return make_dataset("copy", price="decimal")
+
+
+def test_each_new_result_is_imported_once_and_in_order(database):
+    copy = make_dataset("copy", price="decimal")
+    feed = make_connector(pipe("Map", expressions={"price": "price * 2"}), pipe("Keep"), sizes=(1, 1))
+    source = reader(process_of(copy), result="result", automatic=True)
+    run(feed.process, "sku,price\nA,1.50\nB,2\n")
+    run(feed.process, "sku,price\nA,4\n")
+    settle()
+    assert prices(copy) == {"A": 8, "B": 4}
+    assert run_import(source).note == "There is no new result."
+    assert [request.read for request in loads(source)] == [2, 1]
+    run_import(source, force=True)
+    assert [request.read for request in loads(source)] == [2, 1, 1]
+
+
+def test_a_branch_and_the_source_are_read_as_the_first_file_spelt_them(copy):
+    feed = make_connector(pipe("Split", branches={"a": "sku = 'A'"}))
+    run(feed.process, "sku;price\nOld;1\n")
+    run(feed.process, "sku;price\nA;1,234\nB;2,500\n")
+    run_import(reader(process_of(copy), result="a"))
+    assert prices(copy) == {"A": Decimal("1.234")}
+    whole = reader(process_of(copy), "whole")
+    assert [item["sku"] for item in preview_source(whole).dicts()] == ["A", "B"]
+    run_import(whole)
+    assert prices(copy) == {"A": Decimal("1.234"), "B": Decimal("2.5")}
+
+
+def test_a_deletion_stays_a_deletion(sqlite):
+    copy = make_dataset("copy", ["id"])
+    run(copy, [{"id": "A"}, {"id": "B"}])
+    reader(process_of(copy), connector=make_connector(pipe("Keep")).key, result="result", automatic=True)
+    product = '<PRODUCT mode="delete"><SUPPLIER_PID>A</SUPPLIER_PID></PRODUCT>'
+    run("feed", f"<BMECAT><T_UPDATE_PRODUCTS>{product}</T_UPDATE_PRODUCTS></BMECAT>", name="a.xml")
+    settle()
+    assert [record["id"] for record in records(copy)] == ["B"]
+
+
+@pytest.mark.parametrize("overtaken", [False, True])
+def test_a_retry_adds_its_items_unless_they_could_overwrite_newer_ones(copy, overtaken):
+    feed = make_connector(pipe("Validate", maximum={"price": "5"}), pipe("Keep"))
+    source = reader(process_of(copy), result="result", automatic=True)
+    first = run(feed.process, "sku,price\nA,1\nB,9\n")
+    if overtaken:
+        run(feed.process, "sku,price\nB,2\n")
+    settle()
+    assert loads(source)[0].pinned["partial"]
+    lifecycle.upgrade_connector(feed, {"pipes": [pipe("Keep")]})
+    reprocess_request(first)
+    settle()
+    assert prices(copy) == {"A": 1, "B": 2 if overtaken else 9}
+    assert [request.read for request in loads(source)] == [1, 1]
+    assert ("were left out" in source.imports.latest("pk").note) == overtaken
+
+
+def test_a_cycle_is_refused_whichever_link_closes_it(sqlite):
+    a, b, c = (make_connector(pipe("Keep"), key=key).process for key in "abc")
+    with pytest.raises(ValidationError, match="cycle: a → a"):
+        reader(a, connector="a")
+    first = reader(b, "ab", connector="a")
+    second = reader(c, "bc", connector="b")
+    with pytest.raises(ValidationError, match="cycle: c → a → b → c"):
+        reader(a, connector="c")
+    first.options, second.process = {"connector": "c"}, a
+    for source in (first, second):
+        with pytest.raises(ValidationError, match="cycle"):
+            source.full_clean()
+
+
+def test_a_destination_cannot_be_read_and_what_is_read_cannot_be_taken_away(copy):
+    feed = make_connector(pipe("Keep"), pipe("LoadDataset", dataset="copy"))
+    with pytest.raises(ValidationError, match="A destination cannot be read"):
+        reader(process_of(copy), result="LoadDataset")
+    reader(process_of(copy), result="result")
+    with pytest.raises(Refused, match='The source "next" reads'):
+        lifecycle.upgrade_connector(feed, {"pipes": [pipe("NRTLink")]})
+    with pytest.raises(Refused, match='The source "next" reads'):
+        lifecycle.delete_connector(feed)

@@ -1,3 +1,3 @@
 """This app's windows."""
 
-from datasources.admin import datasets, imports, sources, storages, submitting
+from datasources.admin import datasets, imports, sources, storages, submitting, undoing

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.http import urlencode
 from django.utils.text import Truncator
@@ -42,9 +43,7 @@ class RecordPages(ConfinedAdmin):
             context["nothing"] = rest is None and not total and "No record was found."
             with suppress(Refused):
                 if after is None and len(exact := page_of(source, 1, key=text, fields=())):
-                    context["exact"] = self._record_link(
-                        dataset, exact.keys[0], "Open the record with this key"
-                    )
+                    context["exact"] = record_link(dataset, exact.keys[0], "Open the record with this key")
         else:
             found = page_of(source, PER_PAGE, after=after, before=before, fields=fields)
             for name, bound, key in (("previous", "before", 0), ("next", "after", -1)) if len(found) else ():
@@ -82,15 +81,16 @@ class RecordPages(ConfinedAdmin):
             context["origin"] = _origin(found.requests[0], found.positions[0])
         return self.render(request, "datasources/record.html", dataset, **context)
 
-    def _record_link(self, dataset: Dataset, key: str, text: str) -> str:
-        return link(self.url("record", dataset.pk) + _query(key=key), text)
-
     def _rows(self, found: Page) -> list[list[str]]:
         rows = [[_short(cell, 80) for cell in row] for row in zip(*_texts(found).values(), strict=True)]
         return [
-            [self._record_link(found.table.dataset, key, first), *rest]
+            [record_link(found.table.dataset, key, first), *rest]
             for key, (first, *rest) in zip(found.keys, rows, strict=True)
         ]
+
+
+def record_link(dataset: Dataset, key: str, text: str = "") -> str:
+    return link(reverse("admin:datasources_dataset_record", args=[dataset.pk]) + _query(key=key), text or key)
 
 
 def _given(request: HttpRequest, name: str) -> str | None:

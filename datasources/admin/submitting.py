@@ -49,6 +49,9 @@ class SubmitForm(StyledForm):
     organization: Any = forms.ModelChoiceField(
         None, required=False, help_text="The owner of a new dataset, or of a system-wide Process's Request."
     )
+    dry_run = forms.BooleanField(
+        required=False, help_text="First show what would change. Apply then runs it, with no second upload."
+    )
     format = forms.ChoiceField(
         label="Type of data", required=False, help_text="Needed only if it is misjudged."
     )
@@ -122,6 +125,7 @@ class SubmitForm(StyledForm):
             format_options=self.reading,
             submitted_by=self.user.get_username(),
             origin=origin,
+            dry_run=given["dry_run"],
         )
 
     def _organization(self) -> Organization:
@@ -138,7 +142,9 @@ class SubmitForm(StyledForm):
         known = Dataset.objects.filter(organization=organization, key=given["key"]).first()
         if known and has_records(known):
             raise Refused(f'There is a dataset "{known.key}" already. Load into it, or choose another key.')
-        return dataset_to_load(organization, given["key"], given["key_fields"], given["types"])
+        return dataset_to_load(
+            organization, given["key"], given["key_fields"], given["types"], dry_run=given["dry_run"]
+        )
 
 
 @site_page(

@@ -7,6 +7,7 @@ from django.db import transaction
 from datasources.datasets.records import has_records
 from datasources.datasets.schema import define_dataset, forget_fields
 from datasources.models import Change, Dataset, Field
+from edl.data.names import folded, quoted
 from edl.errors import Refused
 from edl.models import Organization, Request
 from edl.states import Status
@@ -17,13 +18,21 @@ FIRST_LOAD = "first-load"
 
 @transaction.atomic
 def dataset_to_load(
-    organization: Organization, key: str, key_fields: Sequence[str], types: Mapping[str, str]
+    organization: Organization,
+    key: str,
+    key_fields: Sequence[str],
+    types: Mapping[str, str],
+    *,
+    dry_run: bool = False,
 ) -> tuple[Dataset, str]:
     """Find or define the dataset, and return it with the origin to give the Request."""
     dataset = Dataset.objects.filter(organization=organization, key=key).first()
     if dataset is None and not key_fields:
         raise Refused(f'There is no dataset "{key}". To make it, name its key field: --key FIELD')
     first = dataset is None or _only_failed(dataset)
+    if dataset and dry_run and not first:
+        _require_as_is(dataset, key_fields, types)
+        return dataset, ""
     if dataset and first and key_fields:
         forget_fields(dataset)
     if dataset is None or key_fields or types:
@@ -42,6 +51,19 @@ def order_fields(dataset: Dataset, names: Iterable[str]) -> None:
         for field in ordered:
             field.pk = None
         Field.objects.bulk_create(ordered)
+
+
+def _require_as_is(dataset: Dataset, key_fields: Sequence[str], types: Mapping[str, str]) -> None:
+    if key_fields and list(map(folded, key_fields)) != list(map(folded, dataset.key_fields)):
+        raise Refused(
+            f'The key of "{dataset.key}" is {quoted(dataset.key_fields)}. A dry run cannot change it.'
+        )
+    known = {folded(name): type for name, type in dataset.fields.values_list("name", "type")}
+    if other := [name for name, type in types.items() if known.get(folded(name)) != type]:
+        raise Refused(
+            f'A dry run changes nothing in "{dataset.key}", so it cannot give {quoted(other)} a new type.'
+            " Declare the type first, or leave it out."
+        )
 
 
 def _only_failed(dataset: Dataset) -> bool:

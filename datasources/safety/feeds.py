@@ -37,7 +37,7 @@ class Feed:
     def is_full(self) -> bool:
         """Whether the input has all of its supplier's records, rather than some changes."""
         whole = self.request.reading.get("whole") and not self.request.pinned.get("partial")
-        return bool(self.options["full_feed"] and whole)
+        return bool((self.options["full_feed"] or self.request.pinned.get("full_feed")) and whole)
 
     def field(self, option: str) -> str:
         """The dataset's field that an option names."""

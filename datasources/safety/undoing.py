@@ -1,7 +1,7 @@
 """Undo: a Request that takes back another's creates, updates and removals."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -22,9 +22,10 @@ from edl.data.cells import from_json
 from edl.data.names import quoted
 from edl.data.outcomes import Fate, Outcome
 from edl.data.types import Input
+from edl.engine.deliveries import results_of
 from edl.engine.submission import submit
 from edl.errors import Refused, Unavailable
-from edl.models import Request
+from edl.models import Request, Result
 from edl.registry import register
 from edl.states import Stage
 from edl.values import FieldType
@@ -61,6 +62,16 @@ def changed_datasets(request: Request) -> list[Dataset]:
     if request.dry_run or not request.created + request.updated + request.deleted + request.removed:
         return []
     return list(Dataset.objects.filter(pk__in=request.pinned.get("datasets", ())).exclude(table=""))
+
+
+def left_alone(request: Request) -> Iterator[str]:
+    """The keys of the records that this undo leaves alone. Any other Request has none."""
+    if Undo.verb in request.pinned:
+        yield from _left(results_of(Result.objects.filter(request=request)))
+
+
+def _left(notes: Iterable[dict[str, Any]]) -> Iterator[str]:
+    return (change["key"] for note in notes for change in note["changes"] if change["action"] == "leave")
 
 
 def _require_history(request: Request | None) -> None:
@@ -106,9 +117,7 @@ class Undo(Correction):
         return outcome
 
     def remark(self, results: Iterator[Any]) -> str:
-        left = [
-            change["key"] for note in results for change in note["changes"] if change["action"] == "leave"
-        ]
+        left = list(_left(results))
         return f"Left alone, having changed since: {quoted(left)}." if left else ""
 
     def _keys(self) -> pl.Series:

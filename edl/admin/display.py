@@ -48,6 +48,17 @@ def text_block(text: str, limit: int = MOST_CHARACTERS, *, cut: bool = False) ->
     return format_html('<pre class="lb-text" tabindex="0">{}</pre>{}', text[:limit], note)
 
 
+def shortened(text: str | None, limit: int) -> str:
+    return f"{text[:limit]}…" if text and len(text) > limit else text or ""
+
+
+def value(text: str | None, limit: int = MOST_CHARACTERS) -> str:
+    """A field's value, in which a null cannot be taken for a text."""
+    if text is None:
+        return badge("Empty")
+    return format_html('<span class="lb-value">{}</span>', shortened(text, limit))
+
+
 def facts(pairs: Mapping[str, Any]) -> str:
     if not pairs:
         return "-"

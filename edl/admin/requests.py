@@ -6,18 +6,21 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import Q, QuerySet
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.defaultfilters import filesizeformat
 from django.template.loader import render_to_string
 from django.utils.html import format_html
 
+from edl.access import SUBMIT
 from edl.admin.actions import button, page
 from edl.admin.base import ReadOnlyAdmin
 from edl.admin.display import MOST_CHARACTERS, badge, link, text_block
 from edl.admin.lists import as_number
 from edl.admin.navigation import Menu, Section
+from edl.admin.reports import report_panel
 from edl.admin.request_panels import how_it_was_read, lines_panel, outputs_panel
 from edl.engine import steering
+from edl.engine.rehearsals import apply_dry_run, can_apply
 from edl.engine.summaries import waiting_for
 from edl.errors import LoadbayError
 from edl.inputs.locations import storage_locations
@@ -31,13 +34,22 @@ PREVIEW_BYTES = 4_000
 
 
 def _can_start_over(row: Request) -> bool:
-    return row.can(Move.REPROCESS) and (bool(row.input_reference) or not row.process.has_input)
+    has_input = bool(row.input_reference) or not row.process.has_input
+    return row.can(Move.REPROCESS) and has_input and not row.dry_run
+
+
+def _can_retry(row: Request) -> bool:
+    return row.can(Move.RETRY) and not row.dry_run and not row.held
 
 
 @admin.register(Request)
 class RequestAdmin(ReadOnlyAdmin):
     #: Each returns the HTML of a part of a Request's page. Other apps add theirs.
-    panels: list[Callable[[HttpRequest, Request], str]] = [lines_panel, outputs_panel]
+    panels: list[Callable[[HttpRequest, Request], str]] = [
+        lambda _, row: report_panel(row),
+        lines_panel,
+        outputs_panel,
+    ]
 
     menu = Menu(Section.PROCESSING, "sync_alt", 10)
     change_form_template = "edl/request.html"
@@ -51,7 +63,7 @@ class RequestAdmin(ReadOnlyAdmin):
         "organization",
         "requested_at",
     )
-    list_filter = ("status", "requested_at", "process", "organization")
+    list_filter = ("status", "held", "dry_run", "requested_at", "process", "organization")
     list_lookups = ("origin", "stage")
     search_fields = ("input_name",)
     search_help_text = "Number, file, Process or submitter"
@@ -73,7 +85,7 @@ class RequestAdmin(ReadOnlyAdmin):
     }
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        large = ("response", "error", "context", "pinned", "remembered", "reading")
+        large = ("response", "error", "context", "pinned", "remembered", "reading", "report")
         return super().get_queryset(request).select_related("process", "organization").defer(*large)
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> Any:
@@ -101,7 +113,10 @@ class RequestAdmin(ReadOnlyAdmin):
 
     @admin.display(description="Status")
     def state(self, row: Request) -> str:
-        return badge("Parked", "warning") if row.parked else badge(row.get_status_display())
+        if row.parked or row.held:
+            return badge("Held" if row.held else "Parked", "warning")
+        status = badge(row.get_status_display())
+        return format_html("{} {}", badge("Dry run"), status) if row.dry_run else status
 
     @admin.display(description="Items")
     def items(self, row: Request) -> str:
@@ -137,7 +152,16 @@ class RequestAdmin(ReadOnlyAdmin):
 
     # Buttons and pages
 
-    @button("Process", when=Move.RETRY)
+    @button("Apply", permission=SUBMIT, when=can_apply, in_list=False)
+    def apply(self, request: HttpRequest, row: Request) -> HttpResponseRedirect:
+        applied = apply_dry_run(row, submitted_by=request.user.get_username())
+        return HttpResponseRedirect(self.url("change", applied.pk))
+
+    @button("Process anyway", when=lambda row: row.held, confirm="Apply it, in spite of what holds it?")
+    def release(self, request: HttpRequest, row: Request) -> str:
+        return f"{steering.release_request(row, request.user.get_username())} was released."
+
+    @button("Process", when=_can_retry)
     def process_errors(self, request: HttpRequest, row: Request) -> str:
         steering.reprocess_request(row)
         return f"What failed in {row} will run again."
@@ -184,7 +208,7 @@ class RequestAdmin(ReadOnlyAdmin):
             "percent": int(share * 100),
             "waiting": waiting_for(row),
             "counts": [(name, number, f"{number:,}") for name, number in counts.items()],
-            "response": row.response and text_block(row.response),
+            "response": not row.held and row.response and text_block(row.response),
             "error": row.stage == Stage.DONE and row.error not in row.response and row.error,
             "poll": self.url("progress", row.pk),
         }

@@ -28,6 +28,21 @@ class PageQuery(serializers.Serializer):
             raise serializers.ValidationError(_NO_CURSOR) from None
 
 
+class OffsetQuery(PageQuery):
+    """For a list that is worked out from its start, and so has no key to go on from."""
+
+    def validate_cursor(self, cursor: str) -> Any:
+        if not ((offset := super().validate_cursor(cursor)).isdecimal() and len(offset) < 10):
+            raise serializers.ValidationError(_NO_CURSOR)
+        return int(offset)
+
+
+def page_at(call: Request, found: list[Any], query: dict[str, Any]) -> Response:
+    """`found` starts at an `OffsetQuery`'s cursor, and has one entry past the limit if there are more."""
+    limit = query["limit"]
+    return page(call, found[:limit], str(query.get("cursor", 0) + limit) if len(found) > limit else None)
+
+
 def page(call: Request, results: list[Any], last: str | None) -> Response:
     """`last` is the key after which the next page starts, or None on the last page."""
     following = None

@@ -13,6 +13,7 @@ from edl.api.schema import takes_data
 from edl.api.submitting import answer, submit_body
 from edl.documents import request_document
 from edl.engine import steering
+from edl.engine.rehearsals import apply_dry_run
 from edl.errors import NotFound
 from edl.models import Process, Request
 
@@ -20,6 +21,8 @@ _FILTERS = {
     "status": "status",
     "process": "process__key",
     "idempotency_key": "idempotency_key",
+    "held": "held",
+    "dry_run": "dry_run",
     "since": "requested_at__gte",
     "before": "requested_at__lt",
 }
@@ -113,6 +116,28 @@ class ProcessLine(RequestView):
         self.parameters(shapes.NoQuery)
         found = self.find(id).lines.only("request").get(pk=line)
         return Response(request_document(steering.process_line(found)), status=202)
+
+
+class Release(RequestView):
+    @extend_schema(request=None, responses={202: shapes.RequestSerializer})
+    def post(self, call: Call, id: int) -> Response:
+        """Process a held Request anyway."""
+        self.parameters(shapes.NoQuery)
+        return Response(
+            request_document(steering.release_request(self.find(id), self.caller.name)), status=202
+        )
+
+
+class Apply(RequestView):
+    scopes = {"POST": Scope.SUBMIT}
+
+    @extend_schema(request=None, responses={202: shapes.RequestSerializer})
+    def post(self, call: Call, id: int) -> Response:
+        """Run a dry run's input in earnest. Asking again gives the same Request."""
+        self.parameters(shapes.NoQuery)
+        if (dry_run := self.find(id)).submitted_by != self.caller.name:
+            self.caller.require(Scope.STEER)
+        return answer(apply_dry_run(dry_run, submitted_by=self.caller.name))
 
 
 class _Voiding(RequestView):

@@ -30,6 +30,7 @@ def describe_data(responses: dict[int, Any], *parameters: Any) -> Any:
     """The same for a method with answers, and perhaps parameters, of its own."""
     described = {
         "format": "The type of data. Unless set, the content type, name or content gives it.",
+        "dry_run": "With true, the Request only reports what it would do. Needs the scope `read` too.",
         "filename": "The input's name.",
         "context": "The Request's Context Data, as a JSON object.",
     } | {name: str(field.help_text) for name, field in options_form().base_fields.items()}

@@ -20,8 +20,14 @@ class StatusQuery(PageQuery):
 class RequestQuery(StatusQuery):
     process = fields.CharField(required=False, help_text="A Process's search key.")
     idempotency_key = fields.CharField(required=False)
+    held = fields.BooleanField(required=False, help_text="Whether a guard holds it.")
+    dry_run = fields.BooleanField(required=False)
     since = fields.DateTimeField(required=False, help_text="Requested at or after this time.")
     before = fields.DateTimeField(required=False, help_text="Requested before this time.")
+
+
+class DryRun(Serializer):
+    dry_run = fields.BooleanField(required=False, help_text="Only show what it would do.")
 
 
 class Reprocess(Serializer):
@@ -37,6 +43,9 @@ class RequestSerializer(Serializer):
         "Counts", {name: fields.IntegerField() for name in ("read", *FATES, "pending")}
     )
     removed = fields.IntegerField(help_text="Records that a full feed lacked.")
+    dry_run = fields.BooleanField()
+    held = fields.BooleanField(help_text="A guard stopped it. Release or discard it.")
+    report = fields.DictField(help_text="`holds`; for a dry run also `fields`, `changes` and `applied_as`.")
     waiting_for = fields.CharField(allow_null=True)
     client = fields.CharField()
     organization = fields.CharField()

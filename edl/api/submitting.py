@@ -7,8 +7,9 @@ from django.http import HttpRequest, QueryDict
 from django.urls import reverse
 from rest_framework.response import Response
 
-from edl.api.base import ApiError, ApiView
+from edl.api.base import ApiError, ApiView, Scope, checked
 from edl.api.bodies import header, parse_document, received
+from edl.api.shapes import DryRun
 from edl.data.formats import options_form
 from edl.data.types import data_types
 from edl.documents import request_document
@@ -17,7 +18,7 @@ from edl.errors import NotFound
 from edl.models import Organization, Process, Request
 from edl.states import Stage, Status
 
-_OWN = ("format", "filename", "context")
+_OWN = ("format", "filename", "context", "dry_run")
 
 
 def submit_body(view: ApiView, process: Process, organization: Organization, **more: Any) -> Request:
@@ -25,6 +26,9 @@ def submit_body(view: ApiView, process: Process, organization: Organization, **m
     call = view.request._request
     with received(call) as (source, form):
         given = _options(call, form)
+        if checked(DryRun, {"dry_run": given.pop("dry_run", False)})["dry_run"]:
+            view.caller.require(Scope.READ)  # The report shows stored values.
+            more["dry_run"] = True
         format, name = given.pop("format", ""), given.pop("filename", "")
         context = parse_document(given.pop("context", "{}"), "The context")
         if not isinstance(context, dict):

@@ -8,6 +8,8 @@ urlpatterns = [
     route("requests", requests.Requests),
     route("requests/<int:id>", requests.OneRequest, "request"),
     route("requests/<int:id>/reprocess", requests.Reprocess),
+    route("requests/<int:id>/release", requests.Release),
+    route("requests/<int:id>/apply", requests.Apply),
     route("requests/<int:id>/discard", requests.Discard),
     route("requests/<int:id>/cancel", requests.Cancel),
     route("requests/<int:id>/lines", requests.Lines),

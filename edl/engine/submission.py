@@ -133,6 +133,10 @@ def _repeated(request: Request) -> Request | None:
     earlier = Request.objects.filter(
         organization=request.organization, process=request.process, idempotency_key=request.idempotency_key
     ).first()
+    if earlier and earlier.dry_run != request.dry_run:
+        raise IdempotencyConflict(
+            f"This idempotency key was used for {earlier}. A dry run needs one of its own."
+        )
     if earlier and earlier.input_digest != request.input_digest:
         raise IdempotencyConflict(f"This idempotency key was used for another input, in {earlier}.")
     return earlier

@@ -43,12 +43,12 @@ def report(request: Request, stderr: OutputWrapper) -> None:
     messages = list(errors[: ERRORS_SHOWN + 1])
     for message in messages[:ERRORS_SHOWN]:
         if message not in request.response:
-            stderr.write(_printable(message))
+            stderr.write(printable(message))
     if len(messages) > ERRORS_SHOWN:
         stderr.write(f"The admin shows the other {errors.count() - ERRORS_SHOWN:,} under {request}.")
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's control characters must not drive the terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 

@@ -1,7 +1,6 @@
 """`loadbay load`: submits a file, and works on its Request until it ends."""
 
 import csv
-import json
 import os
 import sys
 from argparse import ArgumentParser
@@ -12,17 +11,15 @@ from datasources.datasets.first_loads import dataset_to_load
 from datasources.datasets.loading import process_of
 from edl.data.arguments import add_format_arguments, format_arguments
 from edl.data.names import folded, quoted
-from edl.documents import request_document
 from edl.engine.submission import submit
-from edl.errors import NotFound, Refused
+from edl.errors import Refused
 from edl.inputs.files import as_input
 from edl.management import base
-from edl.management.following import follow, report
+from edl.management.steering import RequestCommand
 from edl.models import Organization, Request
-from edl.states import Status
 
 
-class Command(base.Command):
+class Command(RequestCommand):
     help = "Loads a file into a dataset, or hands it to a Process, and waits for the result."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -45,6 +42,14 @@ class Command(base.Command):
             metavar="FIELD=TYPE",
             help="a field's type, such as price=decimal; can be repeated",
         )
+        parser.add_argument(
+            "--full-feed",
+            action="store_true",
+            help="remove the records that the file lacks, of those that only plain loads have supplied",
+        )
+        parser.add_argument(
+            "--dry-run", action="store_true", help="print what it would do, and apply nothing"
+        )
         parser.add_argument("--json", action="store_true", help="print the Request as JSON")
         base.add_owner_arguments(parser)
         add_format_arguments(parser)
@@ -52,23 +57,20 @@ class Command(base.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         if options["into"] is None and (options["key"] or options["type"]):
             raise Refused("--key and --type describe a dataset, so they go with --into.")
+        if options["into"] is None and options["full_feed"]:
+            raise Refused("--full-feed goes with --into. A Process has the option full_feed.")
         organization, types = base.owner_of(options), _types(options["type"])
         if options["resume"] is None:
             request = self._submit(organization, types, options)
+        elif options["file"] or options["dry_run"]:
+            raise Refused("--resume takes no file and no --dry-run: the Request goes on as it was submitted.")
         else:
-            request = _interrupted(organization, options)
-        request = follow(request, self.stderr, resume=_resume_command(request, options))
-        if options["json"]:
-            self.stdout.write(json.dumps(request_document(request)))
-        else:
-            self.stdout.write(request.response or f"{request} is parked: {request.parked}")
-        report(request, self.stderr)
+            request = self.find(options["resume"], options)
+        request = self.see_through(request, options)
         found = set(map(folded, request.reading.get("fields", ())))
         if found and (absent := [field for field in types if folded(field) not in found]):
             self.stderr.write(f"--type names {quoted(absent)}, which the file does not have.")
-        if request.status != Status.SUCCESS:
-            self.stderr.write(f"The status of {request} is {request.get_status_display()}.")
-            sys.exit(1)
+        self.exit_unless_success(request)
 
     def _submit(self, organization: Organization, types: dict[str, str], options: dict[str, Any]) -> Request:
         if options["file"] is None and options["process"] is None:
@@ -77,7 +79,9 @@ class Command(base.Command):
         with as_input(_data(options["file"]), "standard input" if options["file"] == "-" else "") as source:
             process, origin = options["process"], ""
             if process is None:
-                dataset, origin = dataset_to_load(organization, options["into"], _key(options["key"]), types)
+                dataset, origin = dataset_to_load(
+                    organization, options["into"], _key(options["key"]), types, dry_run=options["dry_run"]
+                )
                 process = process_of(dataset)
             return submit(
                 process,
@@ -87,6 +91,8 @@ class Command(base.Command):
                 format_options=format_options,
                 submitted_by="loadbay load",
                 origin=origin,
+                pinned={"full_feed": True} if options["full_feed"] else None,
+                dry_run=options["dry_run"],
                 wake=False,
             )
 
@@ -112,16 +118,3 @@ def _types(arguments: list[str]) -> dict[str, str]:
             raise Refused(f'--type takes a field and its type, such as price=decimal, not "{argument}".')
         types[field.strip()] = type.strip().lower()
     return types
-
-
-def _interrupted(organization: Organization, options: dict[str, Any]) -> Request:
-    if options["file"]:
-        raise Refused("--resume takes no file: the Request has its own.")
-    if request := Request.objects.filter(organization=organization, pk=options["resume"]).first():
-        return request
-    raise NotFound(f"There is no Request {options['resume']}.")
-
-
-def _resume_command(request: Request, options: dict[str, Any]) -> str:
-    owner = "".join(f" --{name} {options[name]}" for name in ("client", "organization") if options[name])
-    return f"loadbay load --resume {request.pk}{owner}"

@@ -1,4 +1,3 @@
-import io
 import json
 import os
 import pty
@@ -10,6 +9,7 @@ from django.core.management import CommandError, call_command
 
 from datasources.models import Dataset
 from edl.models import Request
+from tests.commands import command
 from tests.loading import make_dataset, make_process, records
 from tests.shop.gates import Gate
 
@@ -22,12 +22,7 @@ def load(db, tmp_path):
 
     def run(text, *args):
         (tmp_path / "feed.csv").write_text(text)
-        out, err, status = io.StringIO(), io.StringIO(), 0
-        try:
-            call_command("load", tmp_path / "feed.csv", *args, stdout=out, stderr=err)
-        except SystemExit as exit:
-            status = exit.code
-        return status, out.getvalue(), err.getvalue()
+        return command("load", tmp_path / "feed.csv", *args)
 
     return run
 

@@ -51,8 +51,8 @@ def test_the_page_says_how_it_went_and_how_the_file_was_read(dataset, operator):
 def test_buttons_follow_the_status_and_the_role(dataset, operator):
     failed, done = run(dataset, FEED), run(dataset, "sku\nz\n")
     queued = submit(process_of(dataset), FEED, wake=False)
-    assert buttons(operator, failed) == ["Process", "Reprocess everything", "Discard"]
-    assert buttons(operator, done) == ["Reprocess everything"]
+    assert buttons(operator, failed) == ["Process", "Reprocess everything", "Discard", "Undo…"]
+    assert buttons(operator, done) == ["Reprocess everything", "Undo…"]
     assert buttons(operator, queued) == ["Cancel"]
     assert buttons(signed_in(make_member(role=VIEWER)), failed) == []
 

@@ -6,12 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from itertools import groupby
 
 from django.db import connections
 
 from connectors.outbound.destinations.types import Call, Destination, Limits, Receipt
-from connectors.outbound.messages import Answer, Message
+from connectors.outbound.messages import ACCEPTED, DELIVERED, REFUSED, UNCONFIRMED, Message
 from edl.engine.failures import explain
 from edl.errors import Reject
 from edl.http import CallRefused
@@ -89,12 +88,13 @@ class Sender:
             self.outage, self.unclear = self._set_aside[-1].error, True
 
     def _chunks(self, messages: Chunk) -> Iterator[Chunk]:
-        def alone(message: Message) -> bool:
-            return bool(message.attempts or message.ticket) or self.destination.goes_alone(message)
-
-        for single, group in groupby(sorted(messages, key=alone, reverse=True), alone):
-            size, some = 1 if single else self.limits.items, list(group)
-            yield from (some[start : start + size] for start in range(0, len(some), size))
+        together, size = [], self.limits.items
+        for message in messages:
+            if message.attempts or message.ticket or (message.deleted and self.destination.deletes_alone):
+                yield [message]
+            else:
+                together.append(message)
+        yield from (together[start : start + size] for start in range(0, len(together), size))
 
     def _may_call(self) -> bool:
         while not self.outage:
@@ -133,7 +133,7 @@ class Sender:
             assert error is not None
             said = explain(error)
             for message in chunk:
-                message.answer, message.reply = Answer.NONE.value, said
+                message.answer, message.reply = UNCONFIRMED, said
             if exchange.seconds >= self.destination.patience > 0 or exchange.status == _GATEWAY_TIMEOUT:
                 self.in_doubt += chunk
             if exchange.status in _UNCLEAR:
@@ -144,11 +144,11 @@ class Sender:
     def _take(self, exchange: Exchange, receipt: Receipt) -> None:
         chunk = exchange.call.messages
         for message in chunk:
-            message.answer, message.reply = Answer.DELIVERED.value, None
+            message.answer, message.reply = DELIVERED, None
         for index, said in receipt.refused.items():
-            chunk[index].answer, chunk[index].reply = Answer.REFUSED.value, explain(Reject(said))
+            chunk[index].answer, chunk[index].reply = REFUSED, explain(Reject(said))
         for index, ticket in receipt.tickets.items():
-            chunk[index].answer, chunk[index].ticket = Answer.ACCEPTED.value, ticket
+            chunk[index].answer, chunk[index].ticket = ACCEPTED, ticket
         self.exchanges.append(exchange)
         self._successes, self._streak = self._successes + 1, 0
         self.queue.extend(aside.call.messages for aside in self._set_aside)
@@ -159,7 +159,7 @@ class Sender:
         chunk = exchange.call.messages
         self.exchanges.append(exchange)
         if len(chunk) == 1:
-            chunk[0].answer, chunk[0].reply = Answer.REFUSED.value, explain(exchange.error)  # type: ignore[arg-type]
+            chunk[0].answer, chunk[0].reply = REFUSED, explain(exchange.error)  # type: ignore[arg-type]
         else:
             self.queue.extendleft((chunk[len(chunk) // 2 :], chunk[: len(chunk) // 2]))
 

@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from connectors.models import Delivery, InFlight, Stream
 from connectors.outbound import clock
-from connectors.outbound.messages import Answer, Message
+from connectors.outbound.messages import UNCONFIRMED, Message
 from datasources.models import Dataset
 from edl import sql
 from edl.models import Line, OutputContent
@@ -70,9 +70,7 @@ def recover(stream: Stream, doubt_until: int) -> None:
     for announced in InFlight.objects.filter(stream=stream):
         said = "The sending was interrupted. This may or may not have arrived."
         rows = pl.read_ipc(bytes(announced.deliveries))
-        _store(
-            rows.with_columns(answer=pl.lit(Answer.NONE.value), reply=pl.lit(said), doubt_until=doubt_until)
-        )
+        _store(rows.with_columns(answer=pl.lit(UNCONFIRMED), reply=pl.lit(said), doubt_until=doubt_until))
         announced.delete()
 
 

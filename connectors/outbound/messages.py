@@ -12,8 +12,8 @@ from connectors.outbound.shaping import Shaper
 from edl.data.batches import Batch
 from edl.data.cells import from_json
 
-Answer = Delivery.Answer
-_DELIVERED, _ACCEPTED = Answer.DELIVERED.value, Answer.ACCEPTED.value
+#: As plain text, which is faster in a loop over items.
+DELIVERED, REFUSED, ACCEPTED, UNCONFIRMED = Delivery.Answer.values
 
 
 class Message(msgspec.Struct, gc=False):
@@ -87,7 +87,7 @@ def plan(shaper: Shaper, batch: Batch, last: Mapping[str, Any], line: int, now: 
         keys.to_list(), batch.positions.to_list(), *numbers, strict=True
     ):
         message, earlier = messages.get(key), last.get(key)  # type: ignore[assignment]
-        if earlier and earlier.answer == _ACCEPTED:
+        if earlier and earlier.answer == ACCEPTED:
             outdated = key in faults or (message is not None and not _same(message, earlier))
             message = Message(
                 key, "", earlier.deleted, earlier.info, digest=earlier.digest, outdated=outdated
@@ -115,12 +115,12 @@ def _same(message: Message, earlier: Any) -> bool:
 def _follow_on(result: Plan, message: Message, earlier: Any, line: int, now: int) -> None:
     same = _same(message, earlier)
     message.number, message.doubt_until = earlier.number + 1, earlier.doubt_until
-    if same and earlier.line == line and earlier.answer != Answer.NONE:
+    if same and earlier.line == line and earlier.answer != UNCONFIRMED:
         message.answer, message.reply = earlier.answer, earlier.reply
         result.answered.append(message)
-    elif same and earlier.answer != _DELIVERED:
+    elif same and earlier.answer != DELIVERED:
         message.version, message.changed = earlier.version, earlier.changed
-        if earlier.answer == Answer.NONE:
+        if earlier.answer == UNCONFIRMED:
             # However long an outage lasts, it leaves one row.
             message.number, message.replaces = earlier.number, True
         result.calls.append(message)

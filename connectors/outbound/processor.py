@@ -10,27 +10,25 @@ from typing import Any
 
 import polars as pl
 from django.conf import settings
-from django.utils import timezone
 
 from connectors.models import InFlight, Stream, StreamState, Waiting
 from connectors.models.streams import PROCESSOR
 from connectors.outbound import backlog, clock, history
-from connectors.outbound.calls import Chunk, Exchange, Sender
+from connectors.outbound.calls import Chunk, Sender
+from connectors.outbound.contents import keep_calls
 from connectors.outbound.destinations.types import Call, Destination, destination_of, limits_of
-from connectors.outbound.messages import Answer, Message, Plan, plan
+from connectors.outbound.messages import ACCEPTED, DELIVERED, REFUSED, Message, Plan, plan
 from connectors.outbound.shaping import Shaper
 from connectors.outbound.status import PAUSED, error_lines
 from datasources.datasets.records import snapshot
 from edl.data.batches import Batch
 from edl.data.outcomes import Fate, Outcome
-from edl.engine.deliveries import kept_of
 from edl.engine.failures import explain
 from edl.engine.leases import Lease, LeaseLost
 from edl.engine.steering import process_lines
 from edl.engine.summaries import summary
 from edl.errors import LoadbayError, NotFound, Refused, Unavailable
-from edl.http import CallRefused
-from edl.models import Line, OutputContent
+from edl.models import Line
 from edl.processor import Processor
 from edl.registry import register
 from edl.states import Status
@@ -92,18 +90,19 @@ class SendChanges(Processor):
 
     def process_batch(self, planned: Plan) -> Outcome:
         outcome, now, again = Outcome(), clock.now(), []
-        sent: dict[Fate, list[int]] = {Fate.PROCESSED: [], Fate.DELETED: []}
+        sent: list[int] = []
+        deleted: list[int] = []
         for message in (*planned.calls, *planned.answered, *planned.held):
-            if message.answer == Answer.DELIVERED and not message.outdated:
-                sent[Fate.DELETED if message.deleted else Fate.PROCESSED].append(message.position)
+            if message.answer == DELIVERED and not message.outdated:
+                (deleted if message.deleted else sent).append(message.position)
             elif waiting := self._next_try(message, now):
                 again.append((message, *waiting))
             else:
                 outcome.reject(message.position, message.reply or "", field="key", value=message.key)
         for position, cause in planned.faulty.items():
             outcome.reject(position, cause)
-        for fate, positions in sent.items():
-            outcome.mark(fate, positions)
+        outcome.mark(Fate.PROCESSED, sent)
+        outcome.mark(Fate.DELETED, deleted)
         outcome.mark(Fate.UNCHANGED, planned.unchanged)
         # These count as skipped, and yet make an older Error line of the same record obsolete.
         outcome.mark(Fate.MERGED, planned.filtered)
@@ -131,12 +130,12 @@ class SendChanges(Processor):
     def _next_try(self, message: Message, now: int) -> tuple[int, int, int] | None:
         """The changes, due time and attempts with which it waits again. None once it has no retry left."""
         first = int(settings.LOADBAY_FIRST_PAUSE_SECONDS * 1000)
-        if message.answer == Answer.ACCEPTED:
+        if message.answer == ACCEPTED:
             waited = (now - message.changed) // 4
             return int(message.outdated), now + min(max(waited, first), _LONGEST_WAIT_MS), message.attempts
         if message.outdated:
             return 1, now, 0
-        if message.answer != Answer.REFUSED:
+        if message.answer != REFUSED:
             due = max(
                 message.doubt_until, now + self.stream.setting("grouping_timeout_ms") * bool(message.answer)
             )
@@ -165,8 +164,8 @@ class SendChanges(Processor):
             message.doubt_until = doubt_until
         with self.lease.transaction():
             self.lease.update()
-            self._keep([exchange for exchange in sender.exchanges if exchange.call.content])
-            news = [m for m in messages if m.answer and not (m.key in asked and m.answer == Answer.ACCEPTED)]
+            keep_calls(line, [exchange for exchange in sender.exchanges if exchange.call.content])
+            news = [m for m in messages if m.answer and not (m.key in asked and m.answer == ACCEPTED)]
             history.record(stream, line, news)
             if sender.limits.rate:
                 next_call = clock.now() + int((sender.next_call - time.monotonic()) * 1000) + 1
@@ -194,25 +193,6 @@ class SendChanges(Processor):
             messages, content, str(uuid.UUID(bytes=digest[:16], version=4)), self.request, self.line.pk
         )
 
-    def _keep(self, exchanges: Sequence[Exchange]) -> None:
-        """Store the calls as Output Content. A refused one is void, since its items are retried apart."""
-        contents = OutputContent.objects.bulk_create(
-            OutputContent(
-                request=self.request,
-                line=self.line,
-                status=Status.SUCCESS if exchange.receipt else Status.VOIDED,
-                idempotency_key=exchange.call.idempotency_key,
-                executed_at=timezone.now(),
-                content=exchange.call.content,
-                reply=kept_of(_reply(exchange)),
-                error=explain(exchange.error) if exchange.error else "",
-            )
-            for exchange in exchanges
-        )
-        for exchange, content in zip(exchanges, contents, strict=True):
-            for message in exchange.call.messages:
-                message.output = content.pk
-
     def _hindrance(self) -> Exception | None:
         if not self.lease.row.exists():
             raise LeaseLost
@@ -221,9 +201,3 @@ class SendChanges(Processor):
 
     def _doubt_until(self) -> int:
         return clock.now() + int(self.destination.patience * 1000)
-
-
-def _reply(exchange: Exchange) -> str:
-    if exchange.receipt:
-        return exchange.receipt.reply
-    return exchange.error.reply.text if isinstance(exchange.error, CallRefused) else ""

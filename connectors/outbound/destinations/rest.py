@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 from django import forms
@@ -14,9 +14,6 @@ from edl.data.cells import from_json, to_cell, to_json
 from edl.errors import Refused, Reject
 from edl.http import AddressField, CallFailed, CallRefused, HttpClient, HttpOptions, Reply
 from edl.registry import register
-
-if TYPE_CHECKING:
-    from connectors.outbound.messages import Message
 
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _LISTS = ("results", "items", "data", "records")
@@ -72,11 +69,12 @@ class Rest(HttpDestination):
                 raise forms.ValidationError("Name what is deleted with a placeholder, such as {sku}.")
             return url
 
-    def goes_alone(self, message: "Message") -> bool:
-        return message.deleted and bool(self.options["delete_url"])
+    @property
+    def deletes_alone(self) -> bool:
+        return bool(self.options["delete_url"])
 
     def send(self, call: Call) -> Receipt:
-        if self.goes_alone(call.messages[0]):
+        if call.messages[0].deleted and self.deletes_alone:
             return self._delete(call)
         reply = self.post(self.options["url"], call, method=self.options["method"] or "POST")
         return Receipt(reply.text, refusals(reply, len(call.messages)) if self.batched else {})

@@ -93,7 +93,9 @@ class Destination(Extension, ABC):
         """The seconds after which a call is given up. It is taken to be able to arrive for as long again."""
         return self.options.get("timeout") or 0
 
-    def goes_alone(self, message: "Message") -> bool:
+    @property
+    def deletes_alone(self) -> bool:
+        """Whether each deletion needs a call of its own."""
         return False
 
     def encode(self, messages: Sequence["Message"]) -> str:

@@ -95,6 +95,13 @@ class Delivery(models.Model):
     #: A call that timed out may still arrive until then, so no other content may go before.
     doubt_until = models.BigIntegerField()
 
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["stream", "info"], condition=models.Q(info__isnull=False), name="delivery_info"
+            )
+        ]
+
     @property
     def sent_at(self) -> datetime:
         return datetime.fromtimestamp(self.at / 1000, UTC)

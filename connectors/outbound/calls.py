@@ -68,7 +68,7 @@ class Sender:
         self._successes = self._streak = 0
         self._suspects: dict[str, int] = {}
         self._set_aside: list[Exchange] = []
-        self._next_look = 0.0
+        self._next_look, self._wary = 0.0, False
 
     def send(self, messages: Chunk) -> None:
         self.queue.extend(self._chunks(messages))
@@ -76,7 +76,8 @@ class Sender:
         with ThreadPoolExecutor(self.limits.concurrency, thread_name_prefix="sender") as pool:
             while True:
                 # One call goes alone, so that a destination which is down gets no more than that.
-                room = self.limits.concurrency if self.exchanges else 1
+                # After an unclear answer they all do, so that successes come between a suspect's tries.
+                room = self.limits.concurrency if self.exchanges and not self._wary else 1
                 while self.queue and len(running) < room and self._may_call():
                     running.add(pool.submit(self._exchange, self.make_call(self.queue.popleft())))
                 if not running:
@@ -164,7 +165,7 @@ class Sender:
             self.queue.extendleft((chunk[len(chunk) // 2 :], chunk[: len(chunk) // 2]))
 
     def _investigate(self, exchange: Exchange) -> None:
-        chunk, self._streak = exchange.call.messages, self._streak + 1
+        chunk, self._streak, self._wary = exchange.call.messages, self._streak + 1, True
         if len(chunk) == 1:
             if self._suspects.setdefault(chunk[0].key, self._successes) < self._successes:
                 self._refuse(exchange)

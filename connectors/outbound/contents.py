@@ -17,6 +17,12 @@ from edl.http.replies import Busy
 from edl.models import Line, OutputContent
 from edl.states import Status
 
+#: For this transaction, where the server has lz4. Its default takes a fifth of a stream's time.
+_COMPRESS_FAST = (
+    "SELECT set_config(name, 'lz4', true) FROM pg_settings"
+    " WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+)
+
 
 def keep_calls(line: Line, exchanges: Sequence[Exchange]) -> None:
     """Store them, and tell each message which was its last."""
@@ -32,6 +38,8 @@ def keep_calls(line: Line, exchanges: Sequence[Exchange]) -> None:
         "error": [explain(exchange.error) if exchange.error else "" for exchange in exchanges],
     }
     same = {"request_id": line.request_id, "line_id": line.pk, "executed_at": timezone.now()}
+    if connection.vendor == "postgresql":
+        connection.cursor().execute(_COMPRESS_FAST)
     # On PostgreSQL, bulk_create escapes the contents in Python, which takes longer than all the rest.
     sql.insert(connection, OutputContent._meta.db_table, pl.DataFrame(rows).with_columns(**same))
     stored = own.filter(pk__gt=before).order_by("pk").values_list("pk", flat=True)

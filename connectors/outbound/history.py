@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from connectors.models import Delivery, InFlight, Stream
 from connectors.outbound import clock
-from connectors.outbound.messages import UNCONFIRMED, Message
+from connectors.outbound.messages import DELIVERED, UNCONFIRMED, Message
 from datasources.models import Dataset
 from edl import sql
 from edl.models import Line, OutputContent
@@ -25,7 +25,7 @@ _SCHEMA = (
     | dict.fromkeys(("number", "digest", "version", "changed", "doubt_until"), pl.Int64)
     | {"deleted": pl.Boolean}
 )
-_Last = namedtuple("_Last", [*_SCHEMA, "line"])  # type: ignore[misc]
+_Last = namedtuple("_Last", [*_SCHEMA, "line", "at"])  # type: ignore[misc]
 _KEY = {"stream_id": "bigint", "key": "text", "number": "integer"}
 _PURGED_AT_ONCE = 5000
 
@@ -59,6 +59,21 @@ def latest(stream: Stream, keys: pl.Series) -> dict[str, Any]:
         return {row[0]: _Last._make(row) for row in cursor.fetchall()}
 
 
+def spare_successors(stream: Stream, messages: Sequence[Message]) -> None:
+    """Settle without a call each deletion whose info now identifies another record, which it would delete."""
+    if not (deletions := [message for message in messages if message.deleted and message.info]):
+        return
+    held = Delivery.objects.filter(
+        ~Exists(_later()), stream=stream, deleted=False, info__in=[message.info for message in deletions]
+    )
+    keys = {message.key for message in messages}
+    taken = {info for key, info in held.values_list("key", "info") if key not in keys}
+    taken |= {message.info for message in messages if not message.deleted}
+    for message in deletions:
+        if message.info in taken:
+            message.answer, message.reply = DELIVERED, "Not sent, since another record has taken its place."
+
+
 def announce(stream: Stream, line: Line, messages: Sequence[Message]) -> None:
     """Note what is about to be sent, in case this worker does not live to say how it went."""
     _rows(stream, line, messages).write_ipc(stored := io.BytesIO(), compression="zstd")
@@ -84,16 +99,19 @@ def purge_steps() -> Iterator[int]:
     limits = (settings.LOADBAY_KEEP_HISTORY_DAYS, settings.LOADBAY_KEEP_REQUEST_DAYS)
     if not (days := min((limit for limit in limits if limit > 0), default=0)):
         return
-    later = Delivery.objects.filter(
-        stream=OuterRef("stream"), key=OuterRef("key"), number__gt=OuterRef("number")
-    )
-    old = Delivery.objects.filter(Exists(later), at__lt=clock.now() - days * 86_400_000)
+    old = Delivery.objects.filter(Exists(_later()), at__lt=clock.now() - days * 86_400_000)
     for stream in list(Stream.objects.values_list("pk", flat=True)):
         rows, start = old.filter(stream=stream).order_by("key").values_list(*_KEY), ""
         while some := list(rows.filter(key__gte=start)[:_PURGED_AT_ONCE]):
             sql.delete(connection, _TABLE, pl.DataFrame(some, list(_KEY), orient="row"), _KEY)
             start = some[-1][1]
             yield len(some)
+
+
+def _later() -> QuerySet[Delivery]:
+    return Delivery.objects.filter(
+        stream=OuterRef("stream"), key=OuterRef("key"), number__gt=OuterRef("number")
+    )
 
 
 def _rows(stream: Stream, line: Line, messages: Sequence[Message]) -> pl.DataFrame:

@@ -45,6 +45,7 @@ class Message(msgspec.Struct, gc=False):
 
     #: Whether the record has changed again since the accepted content that this message asks about.
     outdated: bool = False
+    accepted_at: int = 0
 
 
 @dataclass
@@ -65,34 +66,16 @@ class Plan:
 
 def plan(shaper: Shaper, batch: Batch, last: Mapping[str, Any], line: int, now: int) -> Plan:
     """`last` has the latest delivery of each key that ever had one."""
-    result, keys = Plan(), batch.text("key")
-    present, faults, hidden = shaper.present(keys)
-    messages = {key: Message(key, body, False, info) for key, body, info in present}
-    if shaper.sends_deletions and len(messages) + len(faults) < len(keys):
-        gone = ~keys.is_in([*messages, *faults])
-        result.before = dict(zip(keys.filter(gone), batch.text("before").filter(gone), strict=True))
-        messages |= {
-            message.key: message for message in _deletions(shaper, result.before, hidden, last, faults)
-        }
-    bodies = pl.Series([message.body for message in messages.values()], dtype=pl.String)
-    for message, digest in zip(
-        messages.values(), bodies.hash().reinterpret(signed=True).to_list(), strict=True
-    ):
-        message.digest = digest
-
-    numbers = (
-        batch.text(name).cast(pl.Int64).fill_null(0).to_list() for name in ("since", "attempts", "forced")
-    )
-    for key, position, since, attempts, forced in zip(
-        keys.to_list(), batch.positions.to_list(), *numbers, strict=True
-    ):
-        message, earlier = messages.get(key), last.get(key)  # type: ignore[assignment]
+    result = Plan()
+    messages, faults = _messages(shaper, batch, last, result)
+    numbers = [batch.text(name).cast(pl.Int64) for name in ("since", "attempts", "forced")]
+    columns = [column.to_list() for column in (batch.text("key"), batch.positions, *numbers)]
+    for key, position, since, attempts, forced in zip(*columns, strict=True):
+        message, earlier = messages.get(key), last.get(key)
         if earlier and earlier.answer == ACCEPTED:
             outdated = key in faults or (message is not None and not _same(message, earlier))
-            message = Message(
-                key, "", earlier.deleted, earlier.info, digest=earlier.digest, outdated=outdated
-            )
-            message.ticket = earlier.ticket
+            message = Message(key, "", earlier.deleted, earlier.info, digest=earlier.digest)
+            message.ticket, message.accepted_at, message.outdated = earlier.ticket, earlier.at, outdated
         elif key in faults:
             result.faulty[position] = faults[key]
             continue
@@ -106,6 +89,24 @@ def plan(shaper: Shaper, batch: Batch, last: Mapping[str, Any], line: int, now: 
         else:
             _follow_on(result, message, earlier, line, now)
     return result
+
+
+def _messages(
+    shaper: Shaper, batch: Batch, last: Mapping[str, Any], result: Plan
+) -> tuple[dict[str, Message], dict[str, str]]:
+    """By key, what the destination should be told if it knew nothing, and why that cannot be made."""
+    keys = batch.text("key")
+    present, faults, hidden = shaper.present(keys)
+    messages = {key: Message(key, body, False, info) for key, body, info in present}
+    if shaper.sends_deletions and len(messages) + len(faults) < len(keys):
+        gone = ~keys.is_in([*messages, *faults])
+        result.before = dict(zip(keys.filter(gone), batch.text("before").filter(gone), strict=True))
+        messages |= {found.key: found for found in _deletions(shaper, result.before, hidden, last, faults)}
+    bodies = pl.Series([message.body for message in messages.values()], dtype=pl.String)
+    digests = bodies.hash().reinterpret(signed=True).to_list()
+    for message, digest in zip(messages.values(), digests, strict=True):
+        message.digest = digest
+    return messages, faults
 
 
 def _same(message: Message, earlier: Any) -> bool:

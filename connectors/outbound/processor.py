@@ -27,6 +27,7 @@ from edl.engine.failures import explain
 from edl.engine.leases import Lease, LeaseLost
 from edl.engine.steering import process_lines
 from edl.engine.summaries import summary
+from edl.engine.superseding import EVERYTHING
 from edl.errors import LoadbayError, NotFound, Refused, Unavailable
 from edl.models import Line
 from edl.processor import Processor
@@ -119,6 +120,12 @@ class SendChanges(Processor):
     def finish(self) -> None:
         """Close the Error lines that newer states have made obsolete. Their retry finds nothing to send."""
         with suppress(Refused):
+            if self.request.rejected:
+                own = self.request.lines.filter(single=True, status=Status.ERROR).values("key")
+                older = error_lines(self.stream).filter(
+                    key__in=own, request__arrival__lt=self.request.arrival
+                )
+                older.update(superseded=[EVERYTHING])
             obsolete = error_lines(self.stream).filter(superseded__isnull=False, request__status=Status.ERROR)
             process_lines(obsolete)
 
@@ -131,7 +138,7 @@ class SendChanges(Processor):
         """The changes, due time and attempts with which it waits again. None once it has no retry left."""
         first = int(settings.LOADBAY_FIRST_PAUSE_SECONDS * 1000)
         if message.answer == ACCEPTED:
-            waited = (now - message.changed) // 4
+            waited = (now - (message.accepted_at or now)) // 4
             return int(message.outdated), now + min(max(waited, first), _LONGEST_WAIT_MS), message.attempts
         if message.outdated:
             return 1, now, 0
@@ -146,10 +153,12 @@ class SendChanges(Processor):
 
     def _send(self, messages: Sequence[Message]) -> None:
         stream, line, state = self.stream, self.line, StreamState.objects.get(stream=self.stream)
+        history.spare_successors(stream, messages)
+        unsettled = [message for message in messages if not message.answer]
         asked = {message.key for message in messages if message.ticket}
         with self.lease.transaction():
             self.lease.update()
-            history.announce(stream, line, [message for message in messages if not message.ticket])
+            history.announce(stream, line, [message for message in unsettled if not message.ticket])
         sender = Sender(
             self.destination,
             limits_of(stream),
@@ -158,7 +167,7 @@ class SendChanges(Processor):
             first_call_in=(state.next_call - clock.now()) / 1000,
             probing=line.pauses > 0,
         )
-        sender.send(messages)
+        sender.send(unsettled)
         doubt_until = self._doubt_until()
         for message in sender.in_doubt:
             message.doubt_until = doubt_until
@@ -187,7 +196,7 @@ class SendChanges(Processor):
     def _call(self, messages: Chunk) -> Call:
         content = "" if messages[0].ticket else self.destination.encode(messages)
         # With the versions, a record that returns to an earlier state is not taken for a repeat.
-        versions = [(message.version, message.changed) for message in messages]
+        versions = [(message.key, message.version, message.changed) for message in messages]
         digest = hashlib.sha256(f"{self.stream.origin} {versions} {content}".encode()).digest()
         return Call(
             messages, content, str(uuid.UUID(bytes=digest[:16], version=4)), self.request, self.line.pk

@@ -16,7 +16,7 @@ from connectors.pipes.base import Step
 from connectors.previews import preview
 from edl.data.batches import Batch
 from edl.data.outcomes import Outcome
-from edl.data.shapes import convention_of
+from edl.data.shapes import MAX_KEY_BYTES, convention_of
 
 
 class Shaper:
@@ -74,6 +74,8 @@ class Shaper:
             cells = {name: Evaluation(batch, step, name).cells(tree) for name, tree in self.info.items()}
             made = json_objects(cells, len(batch))
             outcome.reject_items(batch.positions.filter(made == "{}"), "Its info expression gives nothing.")
+            too_long = batch.positions.filter(made.str.len_bytes() > MAX_KEY_BYTES)
+            outcome.reject_items(too_long, f"Its info is longer than {MAX_KEY_BYTES:,} bytes.")
             infos = infos.scatter(batch.positions, made)
         return batch.filter(outcome.accepts(batch.positions)), infos
 

@@ -118,7 +118,7 @@ class DatasetTable(Table):
         # A write that keeps the digest would be taken for one from outside.
         digests = records.digests ^ records.digests.eq_missing(stored.marks["_digest"]).cast(pl.Int64)
         self.write(self._stamped(columns, records).with_columns(self._supplied(stored), _digest=digests))
-        self._announce(records)
+        self._announce(records, stored)
 
     def unchanged(self, records: Records, stored: Stored) -> None:
         had, supplied = stored.marks[tags.TAGS], self._supplied(stored)
@@ -140,7 +140,7 @@ class DatasetTable(Table):
     def delete(self, records: Records, stored: Stored) -> None:
         self._remember(records, stored, stored.held(), deleted=True)
         super().delete(records, stored)
-        self._announce(records, deleted=True)
+        self._announce(records, stored, deleted=True)
 
     def _supplied(self, stored: Stored) -> pl.Series:
         had = stored.marks[tags.TAGS]

@@ -204,3 +204,12 @@ def test_a_deletion_can_be_a_delete_of_the_records_own_address(products, receive
     sync(stream)
     assert [(call.method, call.path) for call in receiver.calls[1:]] == [("DELETE", "/p/a%2Fb%3F")]
     assert [line.key for line in error_lines(stream)] == [".."]
+
+
+def test_an_item_that_is_refused_again_has_one_error_line(products, receiver):
+    receiver.default = 400
+    stream = make_stream(receiver, dataset=products, max_retries=0)
+    for stock in (1, 2):
+        load(products, 1, stock)
+        sync(stream)
+    assert (error_lines(stream).count(), len(receiver.calls)) == (1, 2)

@@ -115,3 +115,18 @@ def test_a_change_of_a_child_sends_its_root_whole_and_the_root_that_it_left(data
     delete(lines, "1")
     run(lines, "id,order,sku\n9,77,Orphan\n")
     assert skus() == [(1, [])]
+
+
+def test_a_deletion_does_not_remove_the_record_that_has_taken_over_its_identity(database, products, receiver):
+    stream = make_stream(receiver, dataset=products, info_expression="ean", batch=True)
+    run(products, "sku,ean\nZ,1\nY,2\n")
+    sync(stream)
+    run(products, "sku,ean\nA,1\nB,2\n")
+    delete(products, "Z")
+    sync(stream)
+    delete(products, "Y")
+    sync(stream)
+    assert [item.get("sku") for item in sent(receiver)] == ["Y", "Z", "A", "B"]
+    delete(products, "A")
+    sync(stream)
+    assert sent(receiver) == [{"ean": "1", "_delete": True}]

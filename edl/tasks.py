@@ -17,7 +17,7 @@ logger = logging.getLogger("loadbay.engine")
 @shared_task(name="edl.work")
 def work(kind: Kind, pk: int) -> None:
     try:
-        if request := perform(kind, pk):
+        if request := perform(kind, pk, through=True):
             wake_request(request)
     except Error as error:
         note_outage(error)

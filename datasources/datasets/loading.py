@@ -38,7 +38,12 @@ class DatasetProcessor(TableProcessor):
 
     @cached_property
     def dataset(self) -> Dataset:
-        return Dataset.objects.named(self.options["dataset"], self.request.organization)
+        # A small Request goes through all its steps as one instance, and need look only once.
+        known = self.request.__dict__.get("dataset")
+        if known is None or not known.table:
+            known = Dataset.objects.named(self.options["dataset"], self.request.organization)
+        self.request.__dict__["dataset"] = known
+        return known
 
     @property
     def target(self) -> str:

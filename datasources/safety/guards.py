@@ -14,7 +14,6 @@ from edl.data.outcomes import Outcome
 from edl.engine.error_lines import messages
 from edl.errors import Held, Hold, Refused
 from edl.models import Request
-from edl.processor import processor_for
 from edl.registry import register
 from edl.validations import Validation
 from edl.values import FieldType
@@ -27,7 +26,7 @@ _NUMBERS = (FieldType.INTEGER, FieldType.DECIMAL, FieldType.FLOAT)
 @register("guards")
 class Guards(Validation):
     def on_start(self, request: Request) -> None:
-        feeds = feeds_of(processor_for(request))
+        feeds = feeds_of(request.starting)
         for feed in feeds:
             full_feeds.check_options(feed)
         if request.started_at or request.released_by:

@@ -13,7 +13,7 @@ from edl.engine import readiness
 from edl.engine.failures import explain, is_outage
 from edl.engine.submission import submit
 from edl.engine.wakeups import Task, tasks, wake_request
-from edl.engine.worker import drop_broken_connections, perform
+from edl.engine.worker import drop_broken_connections, perform, take_through
 from edl.errors import Refused
 from edl.models import Organization, Process, Request
 from edl.states import Stage
@@ -33,6 +33,11 @@ def add_request(process: Process | str, data: Any = None, **options: Any) -> Req
     if connection.in_atomic_block:
         raise Refused("A synchronous Request has its own transaction, and cannot be added inside another.")
     request = submit(process, data, **options, wake=False)
+    if request.stage == Stage.READ and not request.attempt and not request.parked:
+        take_through(request)
+        if request.stage == Stage.DONE:
+            wake_request(request.pk)
+            return request
     return work_on(request, timeout=settings.LOADBAY_SYNCHRONOUS_WAIT_SECONDS, help_others=False)
 
 
@@ -75,7 +80,9 @@ def _work(
             if request.stage == Stage.DONE or request.parked:
                 return request
             found = _tasks(request, help_others)
-            if not any(perform(t.kind, t.pk) for t in found if t.kind == "line" or not lines_only):
+            if not any(
+                perform(t.kind, t.pk, through=True) for t in found if t.kind == "line" or not lines_only
+            ):
                 stop.wait(_POLL_SECONDS)
         except Error as error:
             if not is_outage(error):

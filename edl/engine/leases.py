@@ -5,7 +5,7 @@ still current. So a worker that was frozen, cut off or cancelled rolls back, wha
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 from typing import Any
@@ -16,6 +16,7 @@ from django.db.models import Expression
 from django.db.models.functions import Now
 
 from edl.engine.heartbeat import heartbeat
+from edl.engine.rows import update_row
 from edl.models.work import Work, WorkQuerySet
 
 #: SQLite lets waiting writers sleep and try again. Threads of one process can hand over faster.
@@ -62,8 +63,12 @@ class Lease:
 
     def update(self, **changes: Any) -> None:
         """Change the leased row and renew the lease, or raise LeaseLost."""
-        if not self.row.update(**{"lease_until": in_seconds(settings.LOADBAY_LEASE_SECONDS), **changes}):
+        if not self.write(changes):
             raise LeaseLost
+
+    def write(self, changes: Mapping[str, Any], also: Mapping[str, Any] | None = None) -> bool:
+        changes = {"lease_until": in_seconds(settings.LOADBAY_LEASE_SECONDS), **changes}
+        return update_row(self.model, {"id": self.pk, "attempt": self.attempt, **(also or {})}, changes)
 
     def release(self, **changes: Any) -> None:
         self.update(**{"due_at": None, "crashes": 0, "pauses": 0, "error": "", **changes}, lease_until=None)
@@ -95,8 +100,7 @@ def claim(work: Work, **changes: Any) -> Lease | None:
         Lease(model, work.pk, work.attempt).end_transactions()
         work.crashes += 1
     changes |= {"attempt": work.attempt + 1, "crashes": work.crashes, "woken_at": None}
-    unchanged = Lease(model, work.pk, work.attempt).row.filter(lease_until=work.lease_until)
-    if not unchanged.update(lease_until=in_seconds(settings.LOADBAY_LEASE_SECONDS), **changes):
+    if not Lease(model, work.pk, work.attempt).write(changes, also={"lease_until": work.lease_until}):
         return None
     for name, value in changes.items():
         setattr(work, name, value)

@@ -25,7 +25,7 @@ from edl.states import Stage
 T = TypeVar("T")
 
 
-def read(lease: Lease, request: Request) -> None:
+def read(lease: Lease, request: Request) -> list[Line]:
     """Store the input as Lines and leave the Request waiting for its turn, or raise and leave no Line."""
     if request.attempt > 1:
         forget_lines(lease, request)
@@ -42,9 +42,11 @@ def read(lease: Lease, request: Request) -> None:
         batches = read_input(source, reading, format, request.format_options)
         if request.process.synchronous:
             batches = _as_one(batches)
-        findings, count = _store(lease, processor, reading, batches)
+        findings, lines = _store(lease, processor, reading, batches)
+    count = sum(line.size for line in lines)
     request.reading, request.read, request.stage = findings.as_dict(), count, Stage.WAIT
     lease.update(reading=request.reading, read=count, read_share=1, context=request.context, stage=Stage.WAIT)
+    return lines
 
 
 def forget_lines(lease: Lease, request: Request) -> None:
@@ -57,21 +59,20 @@ def inspect_again(processor: Processor) -> None:
     """Look at the stored Lines anew if fields got other types, or the key changed, since they were read."""
     request, shape = processor.request, processor.shape
     findings = shape.findings
-    lines = list(
-        request.lines.filter(single=False, carries=False).order_by("pk").values_list("pk", flat=True)
-    )
     unsurveyed = not shape.to_survey().items() <= findings.surveyed.items()
+    if not unsurveyed and (not shape.key or shape.key_signature() == findings.key_signature):
+        return
+    batches = request.lines.filter(single=False, carries=False).order_by("pk")
+    lines = list(batches.values_list("pk", flat=True))
     if unsurveyed:
         fields = FieldInspection(findings, processor.shape_of, processor.convention, request.remembered)
         for batch in _stored(lines):
             fields.add(batch)
         fields.decide()
-    rekeyed = shape.key and shape.key_signature() != findings.key_signature
-    if rekeyed:
+    if shape.key and shape.key_signature() != findings.key_signature:
         _require_key(shape, request.read)
         _order_duplicates(shape, lines, None)
-    if unsurveyed or rekeyed:
-        request.reading = findings.as_dict()
+    request.reading = findings.as_dict()
 
 
 @contextmanager
@@ -92,10 +93,10 @@ def _unwrapped(request: Request, processor: Processor) -> Iterator[tuple[Input, 
 
 def _store(
     lease: Lease, processor: Processor, reading: Reading, batches: Iterator[Batch]
-) -> tuple[Findings, int]:
+) -> tuple[Findings, list[Line]]:
     request, findings, keys = processor.request, Findings(), KeyInspection()
     fields = FieldInspection(findings, processor.shape_of, processor.convention, request.remembered)
-    lines, count = [], 0
+    lines: list[Line] = []
 
     def surveyed() -> Iterator[Batch]:
         for batch in filter(len, batches):
@@ -119,8 +120,7 @@ def _store(
                 line.store(data)
                 processor.line_created(line)
                 lease.update(read_share=reading.progress)
-            lines.append(line.pk)
-            count += len(batch)
+            lines.append(line)
 
     findings.used, findings.noun, findings.whole = reading.used, reading.noun, reading.whole
     findings.decimal_hint = reading.decimal_hint
@@ -128,9 +128,9 @@ def _store(
     fields.decide()
     shape = processor.shape_of(findings)
     if shape.key:
-        _require_key(shape, count)
-        _order_duplicates(shape, lines, keys)
-    return findings, count
+        _require_key(shape, len(lines))
+        _order_duplicates(shape, [line.pk for line in lines], keys)
+    return findings, lines
 
 
 def _require_key(shape: Shape, items: int) -> None:

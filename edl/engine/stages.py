@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models.functions import Now
 from django.utils import timezone
 
 from edl.data.cells import to_json
@@ -17,30 +16,34 @@ from edl.engine.summaries import summary
 from edl.engine.superseding import catch_up
 from edl.errors import Held, Hold
 from edl.inputs.forgetting import forget_if_not_stored
-from edl.models import Request, Result
-from edl.processor import processor_for
+from edl.models import Line, Request, Result
+from edl.processor import Processor, processor_for
 from edl.signals import request_ended, request_starting
 from edl.states import Move, Stage, Status
 from edl.validations import validations
 
 
-def advance(lease: Lease, request: Request) -> None:
-    """Take every step that is due, and release the lease."""
+def advance(lease: Lease, request: Request) -> Line | None:
+    """Take every step that is due, and release the lease. Return the only Line, if it is new and ready."""
+    lines = []
     if request.stage == Stage.READ:
-        reading.read(lease, request)
+        lines = reading.read(lease, request)
         if request.ahead().exists():
-            return lease.release()
-    if request.stage == Stage.WAIT:
+            lease.release()
+    if request.stage == Stage.WAIT and not lease.released:
         _start(lease, request)
-        if lease.released:
-            return None
-    if request.stage == Stage.APPLY:
-        with lease.transaction():
-            processor_for(request).finish()
-            sending = request.process.has_output and readiness.unfinished_outputs().filter(request=request)
-            return lease.release(stage=Stage.DELIVER) if sending else _conclude(lease, request)
+    if lease.released:
+        untouched = request.stage == Stage.APPLY and request.turn == request.arrival
+        return lines[0] if untouched and len(lines) == 1 else None
     with lease.transaction():
-        return _conclude(lease, request)
+        processor = processor_for(request)
+        if request.stage == Stage.APPLY:
+            processor.finish()
+        if request.process.has_output and readiness.unfinished_outputs().filter(request=request).exists():
+            lease.release(stage=Stage.DELIVER)
+        else:
+            _conclude(lease, processor)
+    return None
 
 
 def fail(lease: Lease, request: Request, message: str) -> None:
@@ -64,6 +67,7 @@ def _start(lease: Lease, request: Request) -> None:
     processor = processor_for(request)
     reading.inspect_again(processor)
     processor.look_ahead()
+    request.starting = processor
     if holds := _holds(request):
         request.report = {"holds": [hold._asdict() for hold in holds]}
         lease.update(report=request.report)
@@ -80,8 +84,9 @@ def _start(lease: Lease, request: Request) -> None:
             catch_up(lease, processor)
         gather_retries(lease, processor)
         has_lines = readiness.unfinished_lines().filter(request=request).exists()
-    request.stage = Stage.APPLY
-    (lease.release if has_lines else lease.update)(stage=Stage.APPLY, started_at=Now())
+    started = {"stage": Stage.APPLY, "started_at": timezone.now()}
+    (lease.release if has_lines else lease.update)(**started)
+    request.__dict__.update(started)
     return None
 
 
@@ -105,17 +110,20 @@ def _recall(request: Request) -> None:
             del surveyed[field]
 
 
-def _conclude(lease: Lease, request: Request) -> None:
+def _conclude(lease: Lease, processor: Processor) -> None:
+    request = processor.request
     request.refresh_from_db(fields=[*request.counts.keys() - {"pending"}, "removed"])
     failed = []
     if request.rejected:
         failed += request.lines.filter(single=False, status=Status.ERROR).values_list("error", flat=True)[:1]
-    outputs = request.outputs.filter(status=Status.ERROR).values_list("error", flat=True)
-    failed += [f"An output failed: {error}" for error in (outputs[:1] if request.process.has_output else ())]
-    processor, results = processor_for(request), Result.objects.filter(request=request)
+    if request.process.has_output:
+        outputs = request.outputs.filter(status=Status.ERROR).values_list("error", flat=True)
+        failed += [f"An output failed: {error}" for error in outputs[:1]]
+    results = Result.objects.filter(request=request)
     if request.dry_run:
         failed += [f"It would be held: {hold['reason']}" for hold in request.report.get("holds", ())]
-        lease.update(report=request.report | report_of(results_of(results)))
+        request.report = request.report | report_of(results_of(results))
+        lease.update(report=request.report)
     response = None if request.dry_run else processor.respond(results_of(results))
     if request.process.synchronous and failed and (response is None or request.rejected):
         response = " ".join(failed)

@@ -20,7 +20,7 @@ from edl.engine.steering import hurry
 from edl.engine.wakeups import Kind
 from edl.engine.windows import LineRun
 from edl.errors import LoadbayError, Waiting
-from edl.models import Line, OutputContent
+from edl.models import Line, OutputContent, Request
 from edl.signals import working_for
 from edl.states import Move
 
@@ -30,13 +30,33 @@ MAX_CRASHES = 5
 _LONGEST_PAUSE, _LONGEST_ASKED_PAUSE = 20, 3600
 
 
-def perform(kind: Kind, pk: int) -> int | None:
-    """Do the work if it is ready and free, and return the id of its Request. Any process may call this."""
-    ready, related, run, fail = _KINDS[kind]
-    work = ready().filter(pk=pk).select_related(*related).first()
-    lease = work and claim(work, status=Move.START.destination)
-    if not lease:
+def perform(kind: Kind, pk: int, *, through: bool = False) -> int | None:
+    """Do the work if it is ready and free, and return the id of its Request. Any process may call this.
+
+    With `through`, a Request that turns out to have one Line is taken on to its end.
+    """
+    ready, related, _, _ = _KINDS[kind]
+    if (work := ready().filter(pk=pk).select_related(*related).first()) is None:
         return None
+    if not (take_through(work) if through and kind == "request" else _attempt(kind, work)[0]):
+        return None
+    return pk if kind == "request" else work.request_id
+
+
+def take_through(request: Request) -> bool:
+    """Take a ready Request as far as it goes without asking what is next. False if another worker has it."""
+    claimed, line = _attempt("request", request)
+    if line and _attempt("line", line)[1]:
+        request.lease_until, request.crashes, request.pauses = None, 0, 0
+        _attempt("request", request)
+    return claimed
+
+
+def _attempt(kind: Kind, work: Any) -> tuple[bool, Any]:
+    """Whether the claim succeeded, and what the work returned if it ran to its end."""
+    _, _, run, fail = _KINDS[kind]
+    if not (lease := claim(work, status=Move.START.destination)):
+        return False, None
     request = work if kind == "request" else work.request
     with heartbeat.keeping(lease), _announced(request.organization_id), suppress(LeaseLost):
         try:
@@ -44,7 +64,7 @@ def perform(kind: Kind, pk: int) -> int | None:
                 raise LoadbayError(
                     f"Its worker died {work.crashes} times in a row, perhaps for lack of memory."
                 )
-            run(lease, work)
+            return True, run(lease, work)
         except KeyboardInterrupt:
             with suppress(Error):
                 lease.release()
@@ -62,7 +82,7 @@ def perform(kind: Kind, pk: int) -> int | None:
                 _pause(lease, work.pauses, message, getattr(error, "retry_after", 0))
             else:
                 fail(lease, work, message)
-    return request.pk
+    return True, None
 
 
 @contextmanager
@@ -92,6 +112,11 @@ def _pause(lease: Lease, pauses: int, message: str, asked: float) -> None:
     lease.release(due_at=in_seconds(seconds), pauses=F("pauses") + 1, error=message)
 
 
+def _run_line(lease: Lease, line: Line) -> bool:
+    LineRun(lease, line).run()
+    return True
+
+
 def _fail_line(lease: Lease, line: Line, message: str) -> None:
     """The items that were not committed count as rejected, and wait in the Line for a retry."""
     with lease.transaction():
@@ -107,8 +132,8 @@ def _fail_output(lease: Lease, content: OutputContent, message: str) -> None:
 
 
 _OF_REQUEST = ("request__process", "request__organization")
-_KINDS: dict[Kind, tuple[Callable, tuple[str, ...], Callable[[Lease, Any], None], Callable]] = {
+_KINDS: dict[Kind, tuple[Callable, tuple[str, ...], Callable[[Lease, Any], Any], Callable]] = {
     "request": (readiness.ready_requests, ("process", "organization"), stages.advance, stages.fail),
-    "line": (readiness.ready_lines, _OF_REQUEST, lambda lease, line: LineRun(lease, line).run(), _fail_line),
+    "line": (readiness.ready_lines, _OF_REQUEST, _run_line, _fail_line),
     "output": (readiness.ready_outputs, (*_OF_REQUEST, "output"), deliver, _fail_output),
 }

@@ -2,6 +2,7 @@
 
 import operator
 from functools import reduce
+from typing import Any
 
 from django.db import models
 from django.db.models import F, Q
@@ -94,6 +95,9 @@ class Request(Work):
     rejected = _count()
     #: Records that a full feed lacked. They were never read, so they stand outside the sum.
     removed = _count()
+
+    #: Its processor while validations look at it, just before its turn begins.
+    starting: Any = None
 
     class Meta(Work.Meta):
         verbose_name = "EDL Request"

@@ -126,6 +126,7 @@ def test_an_item_that_crashes_the_destination_holds_up_no_other(products, receiv
     for count in (12, 24, 36):
         load(products, count)
         until(lambda count=count: steering.drain(stream, 0.1) and len(shop.records) == count - 1)
+    until(lambda: steering.drain(stream, 0.1) and error_lines(stream).exists())
     assert [line.key for line in error_lines(stream)] == ["P05"]
 
 

@@ -123,10 +123,12 @@ def test_an_outage_uses_up_no_retries_and_the_stream_catches_up(products, receiv
 def test_an_item_that_crashes_the_destination_holds_up_no_other(products, receiver, batch):
     receiver.default = shop = Shop(is_bad, status=500)
     stream = make_stream(receiver, dataset=products, batch=batch, max_retries=0)
-    for count in (12, 24, 36):
+    # It is blamed only once it has failed between other items' successes, so those must keep coming.
+    for count in range(12, 100, 12):
         load(products, count)
         until(lambda count=count: steering.drain(stream, 0.1) and len(shop.records) == count - 1)
-    until(lambda: steering.drain(stream, 0.1) and error_lines(stream).exists())
+        if error_lines(stream).exists():
+            break
     assert [line.key for line in error_lines(stream)] == ["P05"]
 
 

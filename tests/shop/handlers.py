@@ -22,3 +22,13 @@ class Till(Handler):
             with Path(item["broken"]).open("a") as tries:
                 tries.write("x")
             raise ValueError("The till is broken.")
+
+
+@edl.register("cashing-up")
+class CashingUp(Handler):
+    """For a job. It writes one receipt, and can wait at the `gate` of its props."""
+
+    def handle(self, item):
+        Receipt.objects.create(request=self.request.pk, number=0)
+        if gate := self.props.get("gate"):
+            Gate(gate).pass_through()

@@ -11,7 +11,7 @@ from edl.models import Process, Request
 from edl.processor import processors
 from scheduler.models import Job, JobRun, Route
 from scheduler.models.jobs import ACTIONS, SIGNATURE
-from scheduler.routes.handlers import handlers, process_of
+from scheduler.routes.handlers import FOR_JOB, handlers, process_of
 
 
 def launch(run: JobRun) -> None:
@@ -41,8 +41,15 @@ def _queue(run: JobRun) -> list[Request]:
     if job.connector:
         raise Refused(f'No source feeds the connector "{job.connector.key}". Choose its Process in one.')
     process = process or process_of(job.organization, route=job.route, handler=job.handler)
-    given = {"organization": job.organization, "context": run.context, "submitted_by": SIGNATURE + job.key}
-    return [submit(process, [{}] if process.has_input else None, **given)]  # type: ignore[arg-type]
+    request = submit(
+        process,
+        [{}] if process.has_input else None,
+        organization=job.organization,
+        context=run.context,
+        submitted_by=SIGNATURE + job.key,
+        pinned={FOR_JOB: True},
+    )
+    return [request]
 
 
 def _import(run: JobRun, source: Source) -> list[Request]:

@@ -9,6 +9,7 @@ from typing import Any
 from django import forms
 
 from edl.data.batches import Item
+from edl.data.types import Input
 from edl.engine.submission import submit
 from edl.models import Organization, Process, Request
 from edl.options import OptionsForm
@@ -17,6 +18,9 @@ from edl.registry import Extension, Registry, register
 from scheduler.jobs.date_ranges import DateRange, read_moment
 from scheduler.models import AccountSettings, JobRun, Route
 from scheduler.settings.accounts import settings_of
+
+#: In `pinned`: the Request is a job's call, and the handler fetches its items.
+FOR_JOB = "for_job"
 
 
 class Handler(Extension):
@@ -53,8 +57,12 @@ class Handler(Extension):
             run.children.add(request)
         return request
 
+    def fetch(self) -> Any:
+        """For a job: return the items to handle. It runs outside any transaction, so slow calls go here."""
+        return [{}]
+
     def handle(self, item: Item) -> Any:
-        """Handle a message's payload, or a job's one empty item, as `Processor.process_item` would."""
+        """Handle a message's payload, or an item that a job fetched, as `Processor.process_item` would."""
         raise NotImplementedError(f"{type(self).__name__} needs a handle method.")
 
 
@@ -80,6 +88,9 @@ class RunHandler(Processor):
             return handlers[self.options["handler"]](self.request, {})
         route = Route.objects.named(self.options["route"], self.request.organization)
         return handlers[route.handler](self.request, route.props)
+
+    def unwrap(self, source: Input) -> Any:
+        return self.handler.fetch() if FOR_JOB in self.request.pinned else source
 
     def prepare(self) -> None:
         self.handler  # noqa: B018 A route that is gone fails the Request once, and not each item.

@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 
 import edl
 from connectors.lifecycle import delete_connector, disable_connector, enable_connector
@@ -13,6 +14,7 @@ from scheduler.jobs.children import children_of
 from scheduler.jobs.documents import change_settings
 from scheduler.jobs.runs import trigger
 from scheduler.models import Job, Route
+from scheduler.routes.handlers import Handler
 from tests import loading
 from tests.connecting import make_connector, pipe
 from tests.jobs import finish, make_job, run_job
@@ -113,6 +115,25 @@ def test_the_jobs_props_lie_over_those_of_the_route(db, calls):
     change_settings(job, {"props": {"depot": "north"}})
     run_job(job)
     assert calls[0].props == {"page-size": 500, "depot": "north"}
+
+
+def test_a_handler_fetches_outside_a_transaction_and_may_reject_what_it_fetched(db):
+    class Fetching(Handler):
+        def fetch(self):
+            assert not connection.in_atomic_block
+            yield from ({"n": n} for n in range(self.props["count"]))
+
+        def handle(self, item):
+            if item["n"] == 0:
+                raise edl.Reject("Too small.")
+
+    with loading.registered("fetching", Fetching):
+        job = make_job(handler="fetching")
+        assert "KeyError" in run_job(job).response
+        for count, counts in ((3, {"read": 3, "processed": 2, "rejected": 1}), (0, {})):
+            change_settings(job, {"props": {"count": count}})
+            run = run_job(job)
+            assert (run.successful, loading.counts(run.children.get())) == (True, counts)
 
 
 def test_a_run_waits_for_what_its_handler_submits(db, calls):

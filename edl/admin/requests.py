@@ -204,6 +204,8 @@ class RequestAdmin(ReadOnlyAdmin):
         context = {
             "state": self.state(row),
             "running": row.stage != Stage.DONE,
+            # One without items, such as a job's, only waits for others.
+            "measured": row.stage != Stage.DONE and (row.stage == Stage.READ or row.read > 0),
             "stage": row.get_stage_display(),
             "percent": int(share * 100),
             "waiting": waiting_for(row),

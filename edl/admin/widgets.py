@@ -51,4 +51,6 @@ class StyledForm(forms.Form):
 
 def show_when(field: forms.Field, name: str, chooser: str, *values: str) -> None:
     """Show the field called `name` only while the form's field `chooser` has one of these values."""
-    field.widget.attrs |= {"data-name": name, "data-when": chooser, "data-is": " ".join(values)}
+    # A foreign key's menu is wrapped, and in a form's copy the wrapper's attributes no longer reach it.
+    widget: Any = getattr(field.widget, "widget", field.widget)
+    widget.attrs |= {"data-name": name, "data-when": chooser, "data-is": " ".join(values)}

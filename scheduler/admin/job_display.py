@@ -18,7 +18,7 @@ from scheduler.models import Job, JobRun, Setup
 _TONES = {"SUCCESSFUL": "good", "FAILED": "bad", "RUNNING": "busy"}
 
 
-def runtime_facts(job: Job) -> str:
+def runtime_facts(job: Any) -> str:
     custom, last = job.marks.custom, job.last_run
     shown = {
         "Previous end date": in_utc(written(job.previous_end)) if job.previous_end else "None: from 1970",

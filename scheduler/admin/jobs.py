@@ -65,7 +65,7 @@ class JobForm(forms.ModelForm):
     def clean(self) -> Any:
         # The other fields are hidden, so nobody could empty them.
         for name in set(ACTIONS) - {self.cleaned_data.get("does")}:
-            self.cleaned_data[name] = None if Job._meta.get_field(name).null else ""
+            self.cleaned_data[name] = "" if name in ("route", "handler") else None
         return super().clean()
 
 
@@ -136,7 +136,7 @@ class JobAdmin(OwnedAdmin):
         return badge("Paused", "warning") if job.paused else in_zone(job.due_at, job) if job.due_at else "-"
 
     @admin.display(description="Status")
-    def state(self, job: Job) -> str:
+    def state(self, job: Any) -> str:
         return status_badge("RUNNING" if job.execution_start else job.last_run.get("status", ""))
 
     @admin.display(description="Last run ended")
@@ -155,7 +155,7 @@ class JobAdmin(OwnedAdmin):
         address = reverse("api:trigger", args=[job.client.key, job.organization.key, job.key])
         overview = {
             "Status": self.state(job),
-            "One more run": job.remembered_trigger and f"Follows this one, for: {job.remembered_trigger}",
+            "One more run": job.remembered_trigger and f"Triggered by {job.remembered_trigger}",
             "What it does": self.does(job),
             "When it runs": self.starts(job),
             "Next runs": line_by_line(in_zone(tick, job) for tick in islice(coming, NEXT_RUNS))

@@ -53,7 +53,7 @@ def cancel_children(run: JobRun) -> None:
 
 def wake_runs_of(ended: Request) -> None:
     if ended.origin.startswith("stream:"):
-        runs = JobRun.objects.open().filter(job__stream=ended.origin.removeprefix("stream:"))
+        runs = JobRun.objects.open().filter(job__stream=ended.pinned["stream"])
     else:
         runs = JobRun.objects.open().filter(Q(children=ended.pk) | Q(children__imports__requests=ended.pk))
     for request in set(runs.values_list("request", flat=True)):

@@ -31,5 +31,5 @@ def populate_jobs(organization: Organization) -> None:
         if run := trigger(nightly, "loadbay demo"):
             finish_run(run)
         for follower in nightly.followers.all():
-            for run in follower.runs.open():  # type: ignore[attr-defined]
+            for run in follower.runs.open():
                 finish_run(run)

@@ -19,7 +19,7 @@ def settings_document(job: Job) -> dict[str, Any]:
     return as_document(Job.objects.with_execution_start().get(pk=job.pk))
 
 
-def as_document(job: Job) -> dict[str, Any]:
+def as_document(job: Any) -> dict[str, Any]:
     """For a job that was read `with_execution_start`."""
     custom = job.marks.custom
     return {

@@ -87,7 +87,6 @@ class Job(Owned):
     last_run = models.JSONField(default=dict, blank=True, editable=False)
 
     objects = JobQuerySet.as_manager()
-    execution_start: datetime | None
 
     class Meta(Owned.Meta):
         constraints = [

@@ -51,7 +51,7 @@ class Handler(Extension):
 
     def submit(self, process: Process | str, data: Any = None, **options: Any) -> Request:
         """Queue a Request when this item commits. A job that called the handler waits for it too."""
-        given = {"organization": self.organization, "submitted_by": self.request.submitted_by}
+        given: dict[str, Any] = {"organization": self.organization, "submitted_by": self.request.submitted_by}
         request = submit(process, data, **given | {"context": self.context} | options)
         for run in JobRun.objects.open().filter(children=self.request):
             run.children.add(request)

@@ -3,11 +3,13 @@ from django.db import connection
 
 import edl
 from connectors.lifecycle import delete_connector, disable_connector, enable_connector
+from connectors.outbound.dispatch import dispatch
 from datasources.datasets.loading import process_of
 from datasources.models import Source
 from edl.engine.summaries import waiting_for
 from edl.engine.worker import perform
 from edl.errors import Held, Hold
+from edl.models import Request
 from edl.states import Status
 from edl.validations import Validation
 from scheduler.jobs.children import children_of
@@ -151,6 +153,8 @@ def test_a_stream_sends_when_its_job_runs(db, receiver):
     perform("request", run.request_id)
     run.request.refresh_from_db()
     assert waiting_for(run.request) == 'Waiting for the stream "to-shop".'
+    loading.finish(dispatch(job.stream_id, wake=False))
+    assert Request.objects.get(pk=run.request_id).due_at is None
     assert (finish(job).successful, [item["sku"] for item in sent(receiver)]) == (True, ["A"])
 
 

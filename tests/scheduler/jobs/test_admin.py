@@ -4,6 +4,7 @@ from lxml import html
 from edl.roles import OPERATOR
 from scheduler.jobs.documents import change_settings, settings_document
 from scheduler.models import Job
+from scheduler.models.jobs import ACTIONS
 from tests.jobs import finish, make_job, run_job
 from tests.members import make_member, signed_in
 
@@ -29,6 +30,7 @@ def test_a_job_is_added_with_only_the_chosen_action_and_shows_its_schedule(admin
     job = Job.objects.get(key="sync")
     run_job(job)
     page = administrator.get(f"{JOBS}{job.pk}/change/").text
+    assert page.count('data-when="does"') == len(ACTIONS)
     assert "At 03:00 every day (Europe/Berlin)" in page
     assert (page.count(" 03:00 CE"), "Successful" in page) == (3, True)
     assert "Successful" in administrator.get(f"/admin/scheduler/jobrun/{job.runs.get().pk}/change/").text

@@ -147,6 +147,25 @@ class Processor(Extension):
         """
         return None
 
+    # For the Error inbox
+
+    @property
+    def mendable(self) -> bool:
+        """Whether its items are someone's data, which may be edited, or downloaded and submitted again."""
+        return self.selectable and self.request.process.has_input
+
+    def input_field(self, field: str) -> str | None:
+        """The input's field that becomes this one of the target or of a message, if just one does."""
+        return self.shape.spellings.get(field)
+
+    def as_they_came(self, batch: Batch) -> Batch:
+        """Stored items as rows of the input: the reverse of `regroup`."""
+        return batch
+
+    def obsolete(self, batch: Batch, supplied: Mapping[str, "pl.Series"]) -> "pl.Series | None":
+        """Which rejected items have nothing left to give. With None, the engine goes by their fields."""
+        return None
+
     @cached_property
     def shape(self) -> Shape:
         return self.shape_of(Findings(**self.request.reading))

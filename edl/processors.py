@@ -1,6 +1,7 @@
 """Registers the extensions that this app brings."""
 
 import edl.data.json
+import edl.inbox.errands
 import edl.inputs.locations
 import edl.outputs.debug
 import edl.outputs.file

@@ -27,6 +27,7 @@ class Move(Enum):
     RETRY = (Status.ERROR,), Status.INITIAL  # Process: what failed runs again
     REPROCESS = (Status.ERROR, Status.SUCCESS), Status.INITIAL  # all of the stored input runs again
     DISCARD = (Status.ERROR,), Status.VOIDED
+    SETTLE = (Status.ERROR,), Status.SUCCESS  # a Request's last errors were discarded or superseded
     CANCEL = UNFINISHED, Status.VOIDED
     VOID = OPEN, Status.VOIDED  # a Line or output goes with its Request, or is superseded
 

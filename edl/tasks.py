@@ -3,12 +3,14 @@
 import logging
 
 from celery import shared_task
+from django.conf import settings
 from django.db import Error
 
 from edl.engine.failures import explain
 from edl.engine.sweep import sweep
 from edl.engine.wakeups import BATCH_QUEUE, Broker, Kind, wake_request
 from edl.engine.worker import drop_broken_connections, perform
+from edl.inbox.closing import close_superseded
 from edl.retention import purge
 
 logger = logging.getLogger("loadbay.engine")
@@ -27,6 +29,15 @@ def work(kind: Kind, pk: int) -> None:
 def run_sweep() -> None:
     try:
         sweep()
+    except Error as error:
+        note_outage(error)
+
+
+@shared_task(name="edl.close_superseded")
+def run_closing() -> None:
+    """The next sweep asks again for what is left."""
+    try:
+        close_superseded(seconds=settings.LOADBAY_SWEEP_SECONDS / 2)
     except Error as error:
         note_outage(error)
 

@@ -13,7 +13,7 @@ from connectors.models import Connector, KeptBatch, Revision, WindowLog
 from connectors.pipes.base import Sending
 from connectors.pipes.loading import Loading
 from connectors.running import DISABLED, PROCESSOR
-from connectors.running.bundles import bundled
+from connectors.running.bundles import bundled, unbundled
 from connectors.running.children import Children, in_batches
 from connectors.running.feeds import PipedFeed
 from connectors.running.flows import SUPERSEDED, Flow
@@ -29,6 +29,7 @@ from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape, key_text
 from edl.data.types import Input
 from edl.engine.steering import park
+from edl.engine.superseding import leave_out
 from edl.errors import Refused, Unavailable
 from edl.models import Line, Request
 from edl.models.requests import in_queue
@@ -260,6 +261,35 @@ class ConnectorProcessor(Feeding):
                 shape, batch = load.view(flow, batch)
                 return [(batch, shape.keys(batch))]
         return [(batch, key_text([(cells_of(batch, field).text, FieldType.TEXT) for field in key]))]
+
+    @property
+    def mendable(self) -> bool:
+        return True
+
+    def input_field(self, field: str) -> str | None:
+        ends = [self._main[0]] if self._main else []
+        for place in (*ends, *reversed(self.plan.places)):
+            names = place.trace(field).names
+            if len(names) == 1 and (found := spelling(self.shape.spellings, names[0])):
+                return found
+        return None
+
+    def as_they_came(self, batch: Batch) -> Batch:
+        return unbundled(changed(batch, {}, [SUPERSEDED]) if SUPERSEDED in batch else batch)
+
+    def obsolete(self, batch: Batch, supplied: Mapping[str, pl.Series]) -> pl.Series:
+        """Newer items are known only by what they gave one destination, so it must be the only one."""
+        if len(self.plan.destinations) != 1 or not self.keyed or self.children or self.plan.group_by:
+            return batch.positions.is_null()
+        # What the pipes reject or filter out is judged by the input's fields, and the rest by what they make.
+        by_input = {self.input_field(field) or field: positions for field, positions in supplied.items()}
+        gone = ~leave_out(self.shape, batch, by_input)[1]
+        for made, _ in self.supplied(batch):
+            plain = Shape(Findings(), {}, list(self._main[1]) if self._main else (), self.convention)
+            left = made.positions.filter(leave_out(plain, made, supplied)[1])
+            passed = batch.positions.is_in(made.positions.implode())
+            gone = (~batch.positions.is_in(left.implode())).zip_with(passed, gone)
+        return gone
 
     def note_superseded(self, batch: Batch, supplied: Mapping[str, pl.Series]) -> Batch:
         """The pipes get the item whole. What is superseded is left out of what they make of it."""

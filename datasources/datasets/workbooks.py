@@ -1,8 +1,6 @@
 """A dataset as an xlsx workbook. What a spreadsheet would change goes in as text, or is refused."""
 
-import re
 from collections.abc import Callable
-from datetime import date
 from typing import IO, Any
 
 import polars as pl
@@ -12,14 +10,11 @@ from openpyxl.cell import WriteOnlyCell
 from datasources.datasets.records import count_records, pages
 from datasources.datasets.table import DatasetTable
 from edl import values
+from edl.data.sheets import FIRST_DAY, MAX_CHARACTERS, MAX_DIGITS, MAX_ROWS, escaped, too_long
 from edl.errors import Refused
 from edl.values import FieldType
 
-MAX_ROWS, MAX_CHARACTERS, MAX_DIGITS = 1_048_576, 32_767, 15
-#: Spreadsheets disagree about the days before this one.
-_FIRST_DAY = date(1900, 3, 1)
 _NUMBERS = (FieldType.INTEGER, FieldType.DECIMAL, FieldType.FLOAT)
-_NOT_IN_XML = "[\x00-\x08\x0b-\x1f\ufffe\uffff]"
 _INSTEAD = "Export it as csv or jsonl."
 
 
@@ -37,13 +32,13 @@ def write_workbook(table: DatasetTable, into: IO[bytes]) -> None:
         return cell
 
     try:
-        sheet.append(_texts(_escaped(pl.Series(list(table.columns or table.key))), literal))
+        sheet.append(_texts(escaped(pl.Series(list(table.columns or table.key))), literal))
         for page in pages(table):
             columns = []
             for field, column in page.values.items():
                 type = table.columns[field].type
-                text = _escaped(values.to_text(column, type))
-                if len(long := _too_long(text).arg_true()):
+                text = escaped(values.to_text(column, type))
+                if len(long := too_long(text).arg_true()):
                     raise Refused(
                         f'Record "{page.keys[long[0]]}", {field}: the value is longer than the'
                         f" {MAX_CHARACTERS:,} characters that fit a cell. {_INSTEAD}"
@@ -61,7 +56,7 @@ def _cells(column: pl.Series, text: pl.Series, type: FieldType, literal: Callabl
     if type == FieldType.BOOLEAN:
         return column.to_list()
     if type == FieldType.DATE:
-        native, fits = column, column >= _FIRST_DAY
+        native, fits = column, column >= FIRST_DAY
     elif type in _NUMBERS:
         native = text.cast(pl.Float64, strict=False)
         digits = values.normalised(column, type).str.replace_all(r"e.*|\D", "").str.strip_chars_start("0")
@@ -82,17 +77,3 @@ def _texts(text: pl.Series, literal: Callable[[str], Any]) -> list[Any]:
     for index in text.str.contains("^[=#]").arg_true():
         cells[index] = literal(cells[index])
     return cells
-
-
-def _escaped(text: pl.Series) -> pl.Series:
-    """The format writes a character that XML lacks as _xHHHH_, and so must escape text that looks so."""
-    if not len(found := text.str.contains(f"{_NOT_IN_XML}|_x[0-9A-Fa-f]{{4}}").arg_true()):
-        return text
-    pattern = re.compile(f"{_NOT_IN_XML}|_(?=x[0-9A-Fa-f]{{4}})")
-    escaped = [pattern.sub(lambda match: f"_x{ord(match[0]):04X}_", cell) for cell in text[found]]
-    return text.clone().scatter(found, escaped)
-
-
-def _too_long(text: pl.Series) -> pl.Series:
-    """A spreadsheet counts UTF-16 units."""
-    return text.str.len_chars() + text.str.count_matches(r"[\x{10000}-\x{10FFFF}]") > MAX_CHARACTERS

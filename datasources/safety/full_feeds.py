@@ -17,7 +17,7 @@ from datasources.safety.feeds import Feed
 from edl import sql, values
 from edl.data.cells import to_json
 from edl.engine.counts import count
-from edl.engine.superseding import EVERYTHING, newer_items
+from edl.engine.superseding import EVERYTHING, newer_items, store_marks
 from edl.errors import Refused
 from edl.models import Line, Request, Result
 from edl.states import OPEN, Status
@@ -221,4 +221,4 @@ def _withdraw_errors(feed: Feed, named: pl.Series) -> None:
     gone = found.filter(~_among(found["key"].hash(), named)).select(
         "id", superseded=pl.lit(to_json([EVERYTHING]))
     )
-    sql.update(connection, Line._meta.db_table, gone, {"id": "bigint", "superseded": "jsonb"}, ["id"])
+    store_marks(gone)

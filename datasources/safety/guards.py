@@ -11,6 +11,7 @@ from datasources.safety.feeds import Feed, feeds_of
 from edl.data.batches import Batch
 from edl.data.names import folded, quoted
 from edl.data.outcomes import Outcome
+from edl.data.returns import RETURNED
 from edl.engine.error_lines import messages
 from edl.errors import Held, Hold, Refused
 from edl.models import Request
@@ -87,11 +88,14 @@ def _rejects(feed: Feed) -> Iterator[Hold]:
 def _columns(feed: Feed) -> Iterator[Hold]:
     request, strict = feed.request, feed.options["hold_changed_columns"]
     from_a_source = feed.supplier == request.origin and not request.pinned.get("partial")
+    if RETURNED in request.reading["used"]:
+        return
     if not request.read or not (strict or (from_a_source and feed.options["hold_renamed_columns"])):
         return
     same = {"origin": request.origin} if feed.supplier == request.origin else {"process": request.process_id}
     applied = Request.objects.filter(**same, organization=request.organization_id, dry_run=False, read__gt=0)
     earlier = applied.exclude(started_at=None).filter(reading__whole=request.reading["whole"])
+    earlier = earlier.exclude(reading__used__has_key=RETURNED)
     if (last := earlier.order_by("pk").last()) is None:
         return
     before, now = ({folded(name): name for name in r.reading["fields"]} for r in (last, request))

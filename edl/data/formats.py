@@ -6,7 +6,7 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
 
-from edl.data import limits
+from edl.data import limits, returns
 from edl.data.archives import unpacked
 from edl.data.batches import Batch
 from edl.data.content import EMPTY, TEXT, WORKBOOK, Content, content_of
@@ -25,6 +25,11 @@ def read_input(
     """Yield an input's items. With no format, its name, content type or content gives one."""
     with unpacked(replace(source, name=source.name or source.path.name)) as data:
         content = content_of(data)
+        if content is WORKBOOK and returns.is_returned_workbook(data.path):
+            # Whatever the Process expects, this one was written here.
+            format, options = "xlsx", {"sheet": returns.SHEET}
+            returns.note(reading)
+            reading.known_fields += (returns.CAUSE, returns.NOTES)
         data_type = data_types[format] if format else _family(data, content)
         _check_content(data_type, content)
         if not format:
@@ -33,10 +38,12 @@ def read_input(
         own = {name: value for name, value in options.items() if name in data_type.Options.base_fields}
         fields: set[str] = set()
         for batch in data_type(own).read(data, reading):
+            batch = returns.restored(batch, reading)
             fields.update(batch.fields)
             limits.FIELDS.check(len(fields))
             if len(batch):
                 yield batch
+        returns.strip_header(reading)
         reading.progress = 1.0
 
 

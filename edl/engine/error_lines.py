@@ -4,19 +4,20 @@ from collections import defaultdict
 
 import polars as pl
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet, Sum
 
 from edl import sql
 from edl.data.batches import Batch
 from edl.data.shapes import Shape
+from edl.engine import causes
 from edl.engine.counts import count
-from edl.engine.leases import Lease
+from edl.engine.leases import FRESH, Lease
 from edl.engine.superseding import for_retry
-from edl.models import Line, Request
+from edl.models import Cause, Line, Request
 from edl.processor import Processor
 from edl.states import Move, Status
 
-_TYPES = {"carrier": "bigint", "position": "bigint"} | dict.fromkeys(
+_TYPES = {"carrier": "bigint", "position": "bigint", "digest": "bigint"} | dict.fromkeys(
     ("status", "error", "field", "value", "cause", "key"), "text"
 )
 
@@ -35,6 +36,8 @@ def record(request: Request, line: Line, shape: Shape, window: Batch, rejects: p
             error=messages(shape, rejects),
             key=shape.keys(shape.view(items)) if shape.key else pl.lit(None, pl.String),
         )
+        if not request.dry_run:
+            rows = rows.with_columns(causes.note_all(request, Cause.Kind.ITEM, rows))
         if line.carries:
             sql.update(
                 connection, "edl_line", rows.with_columns(carrier=line.pk), _TYPES, ["carrier", "position"]
@@ -54,22 +57,37 @@ def carried(line: Line) -> QuerySet:
     return Line.objects.filter(carrier=line.pk)
 
 
+def leave_error(request: Request, lines: QuerySet, move: Move, **changes: object) -> int:
+    """Move those of a locked Request's Lines that are in Error. Return how many items stop being rejected."""
+    errors = lines.filter(status=Status.ERROR)
+    items = causes.take_off(request, errors, Sum(F("size") - F("cursor")))
+    errors.move(move, digest=None, carrier=None, **FRESH, **changes)  # type: ignore[attr-defined]
+    count(request.pk, rejected=-items)
+    return items
+
+
+def items_of(lines: QuerySet) -> tuple[pl.Series, Batch, dict[str, pl.Series]]:
+    """The ids and items of single Lines of one Request, and where each field is superseded."""
+    rows = list(lines.order_by("position").values_list("pk", "position", "item", "superseded"))
+    supplied = defaultdict(list)
+    for _, position, _, fields in rows:
+        for field in fields or ():
+            supplied[field].append(position)
+    ids, batch = pl.Series([row[0] for row in rows], dtype=pl.Int64), Batch.from_documents(r[2] for r in rows)
+    return ids, batch, {field: pl.Series(at) for field, at in supplied.items()}
+
+
 def gather_retries(lease: Lease, processor: Processor) -> None:
     """Put the rejected items that are to be retried into batches, less what newer items have supplied."""
     request = processor.request
-    due = request.lines.filter(single=True, status=Status.INITIAL)
+    due = request.lines.filter(single=True, status=Status.INITIAL, rekeyed=False)
     pks = list(due.order_by("position").values_list("pk", flat=True))
     size = min(request.process.record_size or 10_000, 10_000)
     for start in range(0, len(pks), size):
         chosen = Line.objects.filter(pk__in=pks[start : start + size])
-        rows = list(chosen.order_by("position").values_list("pk", "position", "item", "superseded"))
-        supplied = defaultdict(list)
-        for _, position, _, fields in rows:
-            for field in fields or ():
-                supplied[field].append(position)
-        batch = Batch.from_documents(row[2] for row in rows)
-        batch, counts = for_retry(processor, batch, {field: pl.Series(at) for field, at in supplied.items()})
-        overtaken = [row[0] for row, still in zip(rows, counts, strict=True) if not still]
+        ids, batch, supplied = items_of(chosen)
+        batch, counts = for_retry(processor, batch, supplied)
+        overtaken = ids.filter(~counts).to_list()
         batch = batch.filter(counts)
         with lease.transaction():
             count(request.pk, skipped=len(overtaken))

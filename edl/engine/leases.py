@@ -12,7 +12,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models import Expression
+from django.db.models import Expression, F
 from django.db.models.functions import Now
 
 from edl.engine.heartbeat import heartbeat
@@ -21,6 +21,10 @@ from edl.models.work import Work, WorkQuerySet
 
 #: SQLite lets waiting writers sleep and try again. Threads of one process can hand over faster.
 _sqlite_writer = threading.RLock()
+
+#: A new attempt with no lease: whoever is at work on the row can commit nothing more.
+FENCE = {"attempt": F("attempt") + 1, "lease_until": None, "due_at": None, "woken_at": None}
+FRESH = FENCE | {"crashes": 0, "pauses": 0}
 
 
 class LeaseLost(BaseException):

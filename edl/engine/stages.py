@@ -6,17 +6,18 @@ from django.db import transaction
 from django.utils import timezone
 
 from edl.data.cells import to_json
-from edl.engine import readiness, reading
+from edl.engine import causes, readiness, reading
 from edl.engine.deliveries import results_of
-from edl.engine.error_lines import gather_retries
+from edl.engine.error_lines import gather_retries, leave_error
 from edl.engine.failures import failure_of
 from edl.engine.leases import Lease
 from edl.engine.rehearsals import report_of
 from edl.engine.summaries import summary
-from edl.engine.superseding import catch_up
+from edl.engine.superseding import catch_up, catch_up_rekeyed
+from edl.engine.turns import next_turn
 from edl.errors import Held, Hold
 from edl.inputs.forgetting import forget_if_not_stored
-from edl.models import Line, Request, Result
+from edl.models import Cause, Line, Request, Result
 from edl.processor import Processor, processor_for
 from edl.signals import request_ended, request_starting
 from edl.states import Move, Stage, Status
@@ -39,10 +40,7 @@ def advance(lease: Lease, request: Request) -> Line | None:
         processor = processor_for(request)
         if request.stage == Stage.APPLY:
             processor.finish()
-        if request.process.has_output and readiness.unfinished_outputs().filter(request=request).exists():
-            lease.release(stage=Stage.DELIVER)
-        else:
-            _conclude(lease, processor)
+        _conclude(lease, processor)
     return None
 
 
@@ -51,6 +49,8 @@ def fail(lease: Lease, request: Request, message: str) -> None:
     if request.stage == Stage.READ:
         reading.forget_lines(lease, request)
     with lease.transaction():
+        lease.update()
+        causes.note(request, Cause.Kind.REQUEST, message)
         _end(lease, request, Move.FAIL, error=message, response=message)
 
 
@@ -74,6 +74,8 @@ def _start(lease: Lease, request: Request) -> None:
         if not request.dry_run:
             message = f"Held: {Held(holds)} Nothing was applied."
             with lease.transaction():
+                lease.update()
+                causes.note(request, Cause.Kind.HELD, str(Held(holds)))
                 return _end(lease, request, Move.FAIL, held=True, error=message, response=message)
     with lease.transaction(durable=False):
         processor.prepare()
@@ -82,6 +84,7 @@ def _start(lease: Lease, request: Request) -> None:
         processor = processor_for(request)
         if request.turn != request.arrival and processor.key:
             catch_up(lease, processor)
+        catch_up_rekeyed(lease, processor)
         gather_retries(lease, processor)
         has_lines = readiness.unfinished_lines().filter(request=request).exists()
     started = {"stage": Stage.APPLY, "started_at": timezone.now()}
@@ -112,8 +115,34 @@ def _recall(request: Request) -> None:
 
 def _conclude(lease: Lease, processor: Processor) -> None:
     request = processor.request
-    request.refresh_from_db(fields=[*request.counts.keys() - {"pending"}, "removed"])
-    failed = []
+    # With the lock, a retry or a discard has either happened by now, or will find the Request ended.
+    locked = Request.objects.select_for_update(no_key=True)
+    request.refresh_from_db(fields=[*request.counts.keys() - {"pending"}, "removed"], from_queryset=locked)
+    if _retried_meanwhile(request):
+        return lease.release(stage=Stage.WAIT, turn=next_turn(request.target))
+    if request.process.has_output and readiness.unfinished_outputs().filter(request=request).exists():
+        return lease.release(stage=Stage.DELIVER)
+    if request.dry_run:
+        request.report = request.report | report_of(results_of(Result.objects.filter(request=request)))
+        lease.update(report=request.report)
+    error, response = verdict(processor)
+    move = Move.FAIL if error or request.rejected else Move.SUCCEED
+    return _end(lease, request, move, error=error, response=response)
+
+
+def _retried_meanwhile(request: Request) -> bool:
+    if request.rejected:
+        asked = request.lines.filter(single=False, status=Status.ERROR, due_at__isnull=False)
+        if asked.exists():
+            leave_error(request, asked, Move.RETRY)
+            return True
+    return request.pending > 0 and request.lines.filter(single=True, status=Status.INITIAL).exists()
+
+
+def verdict(processor: Processor) -> tuple[str, str]:
+    """The error message and the response of a Request whose work is done."""
+    request = processor.request
+    failed: list[str] = []
     if request.rejected:
         failed += request.lines.filter(single=False, status=Status.ERROR).values_list("error", flat=True)[:1]
     if request.process.has_output:
@@ -122,20 +151,13 @@ def _conclude(lease: Lease, processor: Processor) -> None:
     results = Result.objects.filter(request=request)
     if request.dry_run:
         failed += [f"It would be held: {hold['reason']}" for hold in request.report.get("holds", ())]
-        request.report = request.report | report_of(results_of(results))
-        lease.update(report=request.report)
     response = None if request.dry_run else processor.respond(results_of(results))
     if request.process.synchronous and failed and (response is None or request.rejected):
         response = " ".join(failed)
     elif response is None:
         response = summary(request, [*filter(None, [processor.remark(results_of(results))]), *failed])
-    _end(
-        lease,
-        request,
-        Move.FAIL if failed or request.rejected else Move.SUCCEED,
-        error=" ".join(failed),
-        response=(response if isinstance(response, str) else to_json(response)).replace("\0", "␀"),
-    )
+    text = response if isinstance(response, str) else to_json(response)
+    return " ".join(failed), text.replace("\0", "␀")
 
 
 def _end(lease: Lease, request: Request, move: Move, **changes: Any) -> None:

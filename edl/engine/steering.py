@@ -1,25 +1,23 @@
 """What people do to a Request: process it again, discard it, cancel it. And parking, for other apps."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet, Sum
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from edl.engine import readiness
+from edl.engine import causes, readiness
+from edl.engine.error_lines import leave_error
+from edl.engine.leases import FENCE, FRESH
 from edl.engine.stages import announce_end
 from edl.engine.turns import next_turn
 from edl.engine.wakeups import wake_on_commit
 from edl.errors import NotFound, Refused
-from edl.models import Line, Request, Result
+from edl.models import Cause, Line, Request, Result
 from edl.models.requests import FATES
 from edl.states import IN_QUEUE, Move, Stage, Status
-
-#: A new attempt with no lease: whoever is at work on the row can commit nothing more.
-_FENCE = {"attempt": F("attempt") + 1, "lease_until": None, "due_at": None, "woken_at": None}
-_FRESH = _FENCE | {"crashes": 0, "pauses": 0}
 
 
 def reprocess_request(request: Request | int, only_errors: bool = True) -> Request:
@@ -28,8 +26,7 @@ def reprocess_request(request: Request | int, only_errors: bool = True) -> Reque
         if locked.dry_run:
             raise Refused(f"{locked} is a dry run. Apply it, or make another.")
         if only_errors and locked.reading:
-            _retry(locked, locked.lines.all())
-            locked.outputs.move(Move.RETRY, **_FRESH)  # type: ignore[attr-defined]
+            retry(locked, locked.lines.all(), locked.outputs.all())
         else:
             _start_over(locked)
     return locked
@@ -45,14 +42,38 @@ def process_lines(lines: Iterable[Line | int] | QuerySet[Line]) -> list[Request]
     requests = []
     with transaction.atomic():
         for pk in pks:
-            with _steering(pk, Move.RETRY, "processed again") as locked:
-                _retry(locked, Line.objects.filter(pk__in=errors.filter(request=pk).values("pk")))
+            with while_open(pk, "processed again") as locked:
+                retry(locked, Line.objects.filter(pk__in=errors.filter(request=pk).values("pk")))
             requests.append(locked)
     return requests
 
 
 def process_line(line: Line | int) -> Request:
     return process_lines([line])[0]
+
+
+def retry(locked: Request, lines: Any, outputs: Any = None) -> None:
+    """Run these Lines and outputs of a locked Request again. One that is running takes another turn."""
+    running = locked.status != Status.ERROR
+    if running:
+        # A batch would run at once, before it has caught up with newer items. The turn's end frees it.
+        lines.filter(single=False, status=Status.ERROR).update(due_at=timezone.now())
+        lines = lines.filter(single=True)
+    leave_error(locked, lines, Move.RETRY)
+    if outputs is not None:
+        move_failed_outputs(locked, outputs, Move.RETRY)
+    if not running:
+        _requeue(locked, Move.RETRY, Stage.WAIT)
+
+
+def move_failed_outputs(locked: Request, outputs: Any, move: Move) -> None:
+    causes.take_off(locked, outputs.filter(status=Status.ERROR), Count("pk"))
+    outputs.move(move, digest=None, **FRESH)
+
+
+def while_open(request: Request | int, done: str) -> AbstractContextManager[Request]:
+    """A transaction that has locked a Request which is unfinished or in Error."""
+    return _steering(request, Move.VOID, done)
 
 
 def release_request(request: Request | int, by: str) -> Request:
@@ -83,8 +104,8 @@ def park(request: Request | int, reason: str) -> None:
     with _steering(request, Move.START, "parked") as locked:
         if locked.stage in IN_QUEUE:
             stage = Stage.READ if locked.stage == Stage.READ else Stage.WAIT
-            _row(locked).update(parked=reason, stage=stage, **_FENCE)
-            readiness.unfinished_lines().filter(request=locked).update(**_FENCE)
+            _row(locked).update(parked=reason, stage=stage, **FENCE)
+            readiness.unfinished_lines().filter(request=locked).update(**FENCE)
             _unload_carriers(locked)
 
 
@@ -92,7 +113,7 @@ def resume(request: Request | int) -> None:
     """Put a parked Request at the end of its queue. It leaves alone what newer items have supplied."""
     with _steering(request, Move.START, "resumed") as locked:
         if locked.parked:
-            _row(locked).update(parked="", turn=next_turn(locked.target), **_FRESH)
+            _row(locked).update(parked="", turn=next_turn(locked.target), **FRESH)
 
 
 def hurry(request: int) -> None:
@@ -124,14 +145,8 @@ def _row(request: Request) -> Any:
 
 def _requeue(request: Request, move: Move, stage: Stage, **changes: Any) -> None:
     changes |= {"stage": stage, "error": "", "response": "", "executed_at": None, "held": False}
-    _row(request).move(move, turn=next_turn(request.target), **changes, **_FRESH)
-
-
-def _retry(request: Request, lines: Any) -> None:
-    errors = lines.filter(status__in=Move.RETRY.sources)
-    items = errors.aggregate(items=Sum(F("size") - F("cursor"), default=0))["items"]
-    errors.move(Move.RETRY, carrier=None, **_FRESH)
-    _requeue(request, Move.RETRY, Stage.WAIT, rejected=F("rejected") - items)
+    request.causes.filter(kind__in=(Cause.Kind.REQUEST, Cause.Kind.HELD)).delete()
+    _row(request).move(move, turn=next_turn(request.target), **changes, **FRESH)
 
 
 def _unload_carriers(request: Request) -> None:
@@ -145,6 +160,7 @@ def _start_over(request: Request) -> None:
     if request.process.has_input and not request.input_reference:
         raise Refused(f"The input of {request} is not stored, so it cannot be read again. Submit it anew.")
     request.lines.all().delete()
+    request.causes.all().delete()
     Result.objects.filter(request=request).delete()
     request.outputs.move(Move.VOID)  # type: ignore[attr-defined]
     changes: dict[str, Any] = dict.fromkeys(("read", "removed", "read_share", *FATES), 0)
@@ -158,8 +174,9 @@ def _start_over(request: Request) -> None:
 def _void(request: Request, move: Move, response: str) -> None:
     if request.stage == Stage.READ:
         request.lines.all().delete()
-    request.lines.move(Move.VOID, key=None, **_FENCE)  # type: ignore[attr-defined]
-    request.outputs.move(Move.VOID, **_FENCE)  # type: ignore[attr-defined]
+    request.causes.all().delete()
+    request.lines.move(Move.VOID, key=None, digest=None, **FENCE)  # type: ignore[attr-defined]
+    request.outputs.move(Move.VOID, **FENCE)  # type: ignore[attr-defined]
     _row(request).move(
         move,
         stage=Stage.DONE,
@@ -170,7 +187,7 @@ def _void(request: Request, move: Move, response: str) -> None:
         response=f"{response} {request.response}".strip(),
         skipped=request.skipped + request.rejected + request.pending,
         rejected=0,
-        **_FENCE,
+        **FENCE,
     )
     request.refresh_from_db()
     announce_end(request)

@@ -22,8 +22,8 @@ def summary(request: Request, failures: Sequence[str] = ()) -> str:
         sentences.insert(0, "Dry run, with nothing applied.")
     if request.removed:
         sentences.append(f"Records that the feed lacks: {request.removed:,} removed.")
-    if duplicates := request.reading.get("duplicates"):
-        keys = request.reading["duplicate_keys"]
+    if keys := request.reading.get("duplicate_keys"):
+        duplicates = request.reading["duplicates"]
         some = "" if len(keys) == duplicates else ", among them"
         noun = "duplicate key" if duplicates == 1 else "duplicate keys"
         sentences.append(f"The input has {duplicates:,} {noun}{some}: {quoted(keys)}.")

@@ -62,7 +62,13 @@ def _mark(request: Request, applied: Batch, keys: pl.Series, wanted: pl.Series) 
         for pk, had in errors.join(items, on="key").filter(older).select("id", "had").iter_rows():
             supplied.setdefault(pk, set(from_json(had or "[]"))).update(fields)
     marks = {"id": list(map(int, supplied)), "superseded": [to_json(sorted(f)) for f in supplied.values()]}
-    sql.update(connection, "edl_line", pl.DataFrame(marks), {"id": "bigint", "superseded": "jsonb"}, ["id"])
+    store_marks(pl.DataFrame(marks))
+
+
+def store_marks(marks: pl.DataFrame) -> None:
+    """Set `superseded` in the Error lines with these `id`s. The inbox closes those with nothing left."""
+    types = {"id": "bigint", "superseded": "jsonb", "marked": "boolean"}
+    sql.update(connection, "edl_line", marks.with_columns(marked=True), types, ["id"])
 
 
 def for_retry(
@@ -95,6 +101,35 @@ def catch_up(lease: Lease, processor: Processor) -> None:
     if not waiting:
         return
     mine = pl.concat(_keyed(shape, _rest(Line.objects.get(pk=pk))) for pk in waiting)
+    if positions := _overtaken(processor, mine):
+        for pk in waiting:
+            _rewrite(lease, processor, Line.objects.get(pk=pk), positions)
+
+
+def catch_up_rekeyed(lease: Lease, processor: Processor) -> None:
+    """Tell the retried items whose key was changed what newer items with the new key have supplied."""
+    request = processor.request
+    lines = request.lines.filter(single=True, status=Status.INITIAL, rekeyed=True)
+    schema = {"id": pl.Int64, "key": pl.String, "position": pl.Int64}
+    mine = pl.DataFrame(list(lines.values_list(*schema)), schema, orient="row")
+    if mine.is_empty():
+        return
+    supplied: dict[int, set[str]] = defaultdict(set)
+    for fields, positions in _overtaken(processor, mine.drop_nulls()).items():
+        for position in positions:
+            supplied[position].update(fields)
+    marks = pl.Series([to_json(sorted(supplied[position])) for position in mine["position"]])
+    # The new keys may be those of other items, and loaders look for repeats only where there are some.
+    request.reading["duplicates"] = request.reading["duplicates"] or 1
+    with lease.transaction():
+        lease.update(reading=request.reading)
+        types = {"id": "bigint", "superseded": "jsonb", "rekeyed": "boolean"}
+        sql.update(connection, "edl_line", mine.select("id", superseded=marks, rekeyed=False), types, ["id"])
+
+
+def _overtaken(processor: Processor, mine: pl.DataFrame) -> dict[tuple[str, ...], pl.Series]:
+    """For each set of fields, the positions of those keyed items for which newer ones have supplied it."""
+    request = processor.request
     mine = mine.rename({"position": "mine"}).with_columns(pl.col("key").hash())
     hits: dict[tuple[str, ...], list[pl.Series]] = defaultdict(list)
     for other, batch, keys in newer_items(processor, own_too=True):
@@ -107,10 +142,7 @@ def catch_up(lease: Lease, processor: Processor) -> None:
     for theirs in _newer(processor, own_too=False):
         if (gone := theirs.withdrawn(request, mine["key"])) is not None:
             hits[(EVERYTHING,)].append(mine["mine"].filter(gone))
-    if hits:
-        positions = {fields: pl.concat(parts).unique().sort() for fields, parts in hits.items()}
-        for pk in waiting:
-            _rewrite(lease, processor, Line.objects.get(pk=pk), positions)
+    return {fields: pl.concat(parts).unique().sort() for fields, parts in hits.items()}
 
 
 def newer_items(processor: Processor, own_too: bool = False) -> Iterator[tuple[Request, Batch, pl.Series]]:
@@ -121,14 +153,16 @@ def newer_items(processor: Processor, own_too: bool = False) -> Iterator[tuple[R
                 yield theirs.request, batch, keys
 
 
-def _newer(processor: Processor, own_too: bool) -> Iterator[Processor]:
-    request = processor.request
-    assert request.target is not None
-    if request.target.purged_through > request.arrival:
+def require_newer_lines(request: Request) -> None:
+    if request.target and request.target.purged_through > request.arrival:
         raise Refused(
             "Newer Requests have changed the same records and their Lines are no longer stored, so these "
             "items could overwrite newer values. Submit the input again if that is what you want."
         )
+
+
+def _newer(processor: Processor, own_too: bool) -> Iterator[Processor]:
+    require_newer_lines(request := processor.request)
     newer = Request.objects.filter(target=request.target_id, arrival__gt=request.arrival).exclude(reading={})
     yield from map(processor_for, newer.select_related("process", "organization").iterator())
     if own_too:

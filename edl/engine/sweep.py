@@ -7,7 +7,8 @@ from django.db.models.functions import Now
 from edl.engine import readiness
 from edl.engine.heartbeat import heartbeat
 from edl.engine.leases import Lease
-from edl.engine.wakeups import wake
+from edl.engine.wakeups import BATCH_QUEUE, Broker, wake
+from edl.inbox.closing import closable
 from edl.models import Line, Request
 from edl.signals import swept
 from edl.states import UNFINISHED, Stage
@@ -21,6 +22,8 @@ def sweep() -> None:
     for request in Request.objects.filter(stage=Stage.APPLY, parked="").values_list("pk", flat=True):
         wake("line", readiness.ready_lines_of(request))
     wake("output", readiness.ready_outputs())
+    if closable().exists():
+        Broker.send("edl.close_superseded", queue=BATCH_QUEUE)
     for receiver, error in swept.send_robust(sender=None):
         if isinstance(error, Exception):
             logger.error("%s failed in the sweep: %s", receiver.__qualname__, error)

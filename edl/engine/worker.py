@@ -10,7 +10,7 @@ from django.db import Error, connections
 from django.db.models import F
 from django.db.models.functions import Now
 
-from edl.engine import error_lines, readiness, stages
+from edl.engine import causes, error_lines, readiness, stages
 from edl.engine.counts import count
 from edl.engine.deliveries import deliver
 from edl.engine.failures import explain, is_outage
@@ -20,7 +20,7 @@ from edl.engine.steering import hurry
 from edl.engine.wakeups import Kind
 from edl.engine.windows import LineRun
 from edl.errors import LoadbayError, Waiting
-from edl.models import Line, OutputContent, Request
+from edl.models import Cause, Line, OutputContent, Request
 from edl.signals import working_for
 from edl.states import Move
 
@@ -124,11 +124,19 @@ def _fail_line(lease: Lease, line: Line, message: str) -> None:
         lease.release(status=(Move.VOID if line.carries else Move.FAIL).destination, error=message)
         line.refresh_from_db(fields=["cursor"])
         count(line.request_id, rejected=line.size - line.cursor)
-        error_lines.carried(line).move(Move.FAIL, error=message, cause=message)  # type: ignore[attr-defined]
+        kind = Cause.Kind.ITEM if line.carries else Cause.Kind.LINE
+        digest = causes.note(line.request, kind, message, line.size - line.cursor)
+        if line.carries:
+            error_lines.carried(line).move(Move.FAIL, error=message, cause=message, digest=digest)  # type: ignore[attr-defined]
+        else:
+            lease.row.update(digest=digest)
 
 
 def _fail_output(lease: Lease, content: OutputContent, message: str) -> None:
-    lease.release(status=Move.FAIL.destination, error=message, executed_at=Now())
+    with lease.transaction():
+        count(content.request_id, rejected=0)
+        digest = causes.note(content.request, Cause.Kind.OUTPUT, message)
+        lease.release(status=Move.FAIL.destination, error=message, executed_at=Now(), digest=digest)
 
 
 _OF_REQUEST = ("request__process", "request__organization")

@@ -26,7 +26,8 @@ def forget_items(request: Request) -> bool:
         ended = Request.objects.select_for_update(no_key=True).filter(pk=request.pk, stage=Stage.DONE)
         if not ended.filter(~still_needed()).values_list("pk"):
             return False
-        request.lines.exclude(status__in=OPEN).update(data=None, item="", value="")
+        request.lines.exclude(status__in=OPEN).update(data=None, item="", original="", value="")
+        request.interventions.update(changes={})
         request.lines.filter(single=True, status__in=(Status.SUCCESS, Status.VOIDED)).update(error="")
         if request.status != Status.ERROR:
             Result.objects.filter(request=request).delete()

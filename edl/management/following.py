@@ -13,6 +13,7 @@ from django.db import Error, connections
 from edl.engine.inline import work_on
 from edl.engine.stopping import stop_process
 from edl.engine.summaries import waiting_for
+from edl.inbox.closing import close_superseded
 from edl.models import Request
 from edl.states import Stage, Status
 
@@ -28,7 +29,9 @@ def follow(request: Request, stderr: OutputWrapper, *, resume: str) -> Request:
     gc.freeze()  # What has been imported stays, so the collector need not walk through it again and again.
     try:
         with _watched(request.pk, stderr):
-            return work_on(request, threads=threads)
+            request = work_on(request, threads=threads)
+            close_superseded(before=request)  # There may be no server to do it.
+            return request
     except KeyboardInterrupt:
         stderr.write(
             f"Interrupted. {request} is stored, and what it has applied stays. A running server finishes it,"

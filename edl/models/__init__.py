@@ -1,4 +1,5 @@
 from edl.models.api_keys import ApiKey
+from edl.models.inbox import Cause, Intervention
 from edl.models.inputs import InputChunk
 from edl.models.lines import Line, Result
 from edl.models.logins import LoginAttempt
@@ -12,11 +13,13 @@ __all__ = [
     "Alert",
     "AlertChannel",
     "ApiKey",
+    "Cause",
     "Client",
     "Configuration",
     "ConfigurationOutput",
     "Incident",
     "InputChunk",
+    "Intervention",
     "Line",
     "LoginAttempt",
     "Membership",

@@ -34,6 +34,9 @@ class Line(Work):
     #: The items before this index are committed.
     cursor = models.PositiveIntegerField("items done", default=0, db_default=0)
 
+    #: Of its Cause, while it is in Error.
+    digest = models.BigIntegerField(null=True, editable=False)
+
     # A batch
     data = models.BinaryField(null=True)
     #: Whether it waits until every earlier Line of its Request has finished.
@@ -54,7 +57,13 @@ class Line(Work):
     key = models.TextField(null=True, editable=False)  # noqa: DJ001 - null keeps batches out of the index
     #: The fields that newer items have supplied, which a retry leaves out.
     superseded = models.JSONField(null=True)
+    #: Set with `superseded`, until it is known whether anything of the item is left.
+    marked = models.BooleanField(default=False, db_default=False, editable=False)
     carrier = models.BigIntegerField(null=True, editable=False)
+    #: The item as it arrived, once someone has changed a value.
+    original = _text()
+    #: Its key was changed, and it has yet to learn what newer items with the new key have supplied.
+    rekeyed = models.BooleanField(default=False, db_default=False, editable=False)
 
     objects = LineManager()
 
@@ -65,6 +74,10 @@ class Line(Work):
             # For the admin's filter. Error lines are written in bulk, and do not pay for it.
             models.Index(fields=["status", "id"], condition=~Q(status="ERROR"), name="line_not_in_error"),
             models.Index(fields=["target", "key"], condition=Q(key__isnull=False), name="line_key"),
+            models.Index(
+                fields=["digest", "request", "id"], condition=Q(digest__isnull=False), name="line_cause"
+            ),
+            models.Index(fields=["request", "id"], condition=Q(marked=True), name="line_marked"),
             models.Index(fields=["carrier"], condition=Q(carrier__isnull=False), name="line_carrier"),
             models.Index(fields=["lease_until"], condition=Q(lease_until__isnull=False), name="line_leased"),
         ]
@@ -73,7 +86,7 @@ class Line(Work):
         return f"Line {self.pk}"
 
     def batch(self) -> "Batch | None":
-        """The items as they arrived, or None once they have been purged."""
+        """The items, or None once they have been purged."""
         from edl.data.batches import Batch
 
         if self.single:

@@ -20,6 +20,8 @@ class OutputContent(Work):
     executed_at = models.DateTimeField("execution date", null=True)
     content = models.TextField(blank=True)
     reply = models.TextField(blank=True)
+    #: Of its Cause, while it is in Error.
+    digest = models.BigIntegerField(null=True, editable=False)
 
     class Meta(Work.Meta):
         verbose_name = "Output Content"

@@ -1,7 +1,6 @@
 """The backlog: captured changes are grouped by item, and wait there until they are due."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import msgspec
 import polars as pl
@@ -16,6 +15,8 @@ from edl import sql
 SCHEMA = {"key": pl.String, "before": pl.String} | dict.fromkeys(
     ("changes", "since", "due", "attempts", "forced"), pl.Int64
 )
+#: What an item of a Request has.
+_ITEM = {name: SCHEMA[name] for name in ("key", "since", "attempts", "forced", "before")}
 _SQL_TYPES = {name: "text" if type == pl.String else "bigint" for name, type in SCHEMA.items()}
 _TABLE = Waiting._meta.db_table
 
@@ -31,20 +32,20 @@ def due_of(state: StreamState, now: int) -> QuerySet[Waiting]:
     return rows if state.stream.continuous else rows.filter(since__lte=state.send_through)
 
 
-def is_copying(state: StreamState) -> bool:
+def _is_copying(state: StreamState) -> bool:
     since = state.copy_since
     return since is not None and (state.stream.continuous or since <= state.send_through)
 
 
-def gather(state: StreamState, subject: Subject, now: int) -> bool:
-    """Move some captured changes into the backlog, and say whether there were any."""
+def gather(state: StreamState, subject: Subject, now: int) -> pl.DataFrame | None:
+    """Take some captured changes, grouped by item, or else the next page of Send everything."""
     stream, chosen, total = state.stream, [], 0
     for pk, size in captures_of(state).order_by("pk").values_list("pk", "size")[:MOST_ITEMS]:
         chosen.append(pk)
         if (total := total + size) >= MOST_ITEMS:
             break
     if not chosen:
-        return False
+        return _next_page(state, subject, now) if _is_copying(state) else None
     rows = Capture.objects.filter(pk__in=chosen)
     changes = _changes(rows.order_by("pk").values_list("at", "keys", "before"))
     rows.delete()
@@ -53,24 +54,32 @@ def gather(state: StreamState, subject: Subject, now: int) -> bool:
     full = pl.col("changes") >= stream.setting("group_size_max")
     waited = pl.col("since") + stream.setting("grouping_timeout_ms")
     due = pl.when(full | (pl.col("since") <= state.send_through)).then(pl.min_horizontal(waited, now))
-    add(stream, groups.with_columns(due=due.otherwise(waited), attempts=0, forced=0), now)
-    return True
+    return groups.with_columns(due=due.otherwise(waited), attempts=0, forced=0).sort("since", "key")
 
 
-def copy_on(state: StreamState, subject: Subject, now: int) -> bool:
-    """Queue the next page of Send everything, and say whether there was one."""
-    if not is_copying(state):
-        return False
+def _next_page(state: StreamState, subject: Subject, now: int) -> pl.DataFrame:
     keys = subject.keys_after(state.copy_after, MOST_ITEMS)
     page = pl.DataFrame({"key": pl.Series(keys, dtype=pl.String)})
     same = {"changes": 1, "since": state.copy_since, "due": now, "attempts": 0, "forced": 1, "before": None}
-    add(state.stream, page.with_columns(**same), now)
     if len(keys) == MOST_ITEMS:
         state.copy_after = keys[-1]
     else:
         state.copy_since = state.copy_after = None
     state.save(update_fields=["copy_since", "copy_after"])
-    return True
+    return page.with_columns(**same)
+
+
+def add_or_pass(stream: Stream, items: pl.DataFrame, now: int, wanted: int) -> pl.DataFrame:
+    """Add items. If `wanted` of them could leave at once, return those instead, which spares their rows."""
+    passing = items.filter(pl.col("due") <= now)
+    if passing.height >= wanted:
+        given = sql.Rows(connection, passing.select("key"), _SQL_TYPES)
+        rest = f"FROM {given.source} CROSS JOIN {_TABLE} t WHERE t.stream_id = %s AND {given.match(['key'])}"
+        waiting = sql.select(connection, {"key": 't."key"'}, rest, [*given.parameters, stream.pk])
+        passing = passing.join(waiting, on="key", how="anti", maintain_order="left")
+    passing = passing.head(wanted if passing.height >= wanted else 0)
+    add(stream, items.join(passing, on="key", how="anti"), now)
+    return passing.select(list(_ITEM)).cast(_ITEM)  # type: ignore[arg-type]
 
 
 def add(stream: Stream, items: pl.DataFrame, now: int) -> None:
@@ -96,7 +105,7 @@ def add(stream: Stream, items: pl.DataFrame, now: int) -> None:
         )
 
 
-def take(state: StreamState, now: int, most: int) -> list[dict[str, Any]]:
+def take(state: StreamState, now: int, most: int) -> pl.DataFrame:
     """Remove the items that have been due longest, and return them."""
     row = "rowid" if connection.vendor == "sqlite" else "ctid"
     allowed = "" if state.stream.continuous else f"AND since <= {state.send_through:d}"
@@ -107,10 +116,7 @@ def take(state: StreamState, now: int, most: int) -> list[dict[str, Any]]:
             f'DELETE FROM {_TABLE} WHERE {row} {among} RETURNING "key", since, attempts, forced, "before"',
             [state.stream_id, now, most],
         )
-        return [
-            {"key": key, "since": since, "attempts": attempts, "forced": forced, "before": before}
-            for key, since, attempts, forced, before in sorted(cursor.fetchall())
-        ]
+        return pl.DataFrame(cursor.fetchall(), _ITEM, orient="row")
 
 
 def _changes(captures: Iterable[tuple[int, str, str | None]]) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from django.db.models.expressions import RawSQL
 
 from connectors.columns import Cells, json_objects
 from connectors.models import Capture, Stream, StreamChild
+from connectors.models.streams import MOST_ITEMS
 from connectors.outbound import clock
 from connectors.outbound.records import Records, Subject
 from datasources.datasets.records import key_values, page_of
@@ -64,13 +65,14 @@ def capture(dataset: Dataset, keys: pl.Series, deleted: bool, before: Columns) -
 
 
 def _note(stream: Stream, keys: pl.Series, before: pl.Series | None = None) -> None:
-    if len(keys):
+    for start in range(0, len(keys), MOST_ITEMS):
+        some = slice(start, start + MOST_ITEMS)
         Capture.objects.create(
             stream=stream,
             at=RawSQL(clock.now_sql(), ()),
-            size=len(keys),
-            keys=to_json(keys.to_list()),
-            before=None if before is None else f"[{before.str.join(',').item()}]",
+            size=len(keys[some]),
+            keys=to_json(keys[some].to_list()),
+            before=None if before is None else f"[{before[some].str.join(',').item()}]",
         )
 
 

@@ -1,5 +1,6 @@
 """Turning what is due into a Request. A stream has one at a time, so an item has one call in flight."""
 
+import polars as pl
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
@@ -8,7 +9,6 @@ from connectors.models.streams import MOST_ITEMS
 from connectors.outbound import backlog, clock
 from connectors.outbound.destinations.types import Limits, limits_of
 from connectors.outbound.records import Subject, subject_of
-from edl.data.cells import to_json
 from edl.engine.submission import submit
 from edl.engine.wakeups import SHORT_QUEUE, Broker
 from edl.errors import Refused
@@ -32,26 +32,16 @@ def dispatch(stream: int, *, wake: bool = True) -> Request | None:
             subject, limits = subject_of(state.stream), limits_of(state.stream)
         except Refused:
             return None  # The changes stay, and the stream's page says why.
-        now, most = clock.now(), _request_size(subject, limits)
-        for round in range(_ROUNDS + 1):
-            due = backlog.due_of(state, now)[:most].count()
-            if due == most or round == _ROUNDS:
-                break
-            if not (backlog.gather(state, subject, now) | backlog.copy_on(state, subject, now)):
-                break
-        if round == _ROUNDS and wake:
-            wake_stream(stream)
-        if not (count := _released(state, now, due, limits.items)):
+        if (items := _due_items(state, subject, limits)).is_empty():
             return None
-        items = backlog.take(state, now, count)
         return submit(
             state.stream.process,
-            to_json(items),
+            items.sort("key").write_json(),
             organization=state.stream.organization,
             name=state.stream.key,
             context={"stream": state.stream.key},
             origin=state.stream.origin,
-            pinned={"stream": stream, "since": min(item["since"] for item in items)},
+            pinned={"stream": stream, "since": items["since"].min()},
             wake=wake,
         )
 
@@ -73,6 +63,20 @@ def wake_streams() -> None:
     busy = Q(anything, stream__continuous=True) | Q(asked, stream__continuous=False)
     for stream in running.filter(busy | Q(copy_since__isnull=False)).values_list("stream", flat=True):
         wake_stream(stream)
+
+
+def _due_items(state: StreamState, subject: Subject, limits: Limits) -> pl.DataFrame:
+    """Take a Request's worth out of the backlog. No more is gathered than that needs, however much waits."""
+    now, most = clock.now(), _request_size(subject, limits)
+    for _ in range(_ROUNDS):
+        due = backlog.due_of(state, now)[:most].count()
+        if due == most or (fresh := backlog.gather(state, subject, now)) is None:
+            return backlog.take(state, now, _released(state, now, due, limits.items))
+        if (passing := backlog.add_or_pass(state.stream, fresh, now, most - due)).height:
+            return pl.concat([backlog.take(state, now, due), passing])
+    wake_stream(state.stream_id)
+    due = backlog.due_of(state, now)[:most].count()
+    return backlog.take(state, now, _released(state, now, due, limits.items))
 
 
 def _request_size(subject: Subject, limits: Limits) -> int:

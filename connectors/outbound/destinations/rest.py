@@ -1,7 +1,7 @@
 """The `rest` destination: a POST of the record's JSON, or of an array of them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,11 +12,12 @@ from django import forms
 from connectors.outbound.destinations.types import Call, Destination, LimitOptions, Receipt
 from edl.data.cells import from_json, to_cell, to_json
 from edl.errors import Refused, Reject
-from edl.http import AddressField, CallFailed, CallRefused, HttpClient, HttpOptions, Reply
+from edl.http import AddressField, CallRefused, HttpClient, HttpOptions, Reply
 from edl.registry import register
 
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _LISTS = ("results", "items", "data", "records")
+_CAUSES = ("message", "error", "errors")
 _FAILED = ("error", "failed", "failure", "rejected", "refused", "invalid")
 
 
@@ -77,7 +78,7 @@ class Rest(HttpDestination):
         if call.messages[0].deleted and self.deletes_alone:
             return self._delete(call)
         reply = self.post(self.options["url"], call, method=self.options["method"] or "POST")
-        return Receipt(reply.text, refusals(reply, len(call.messages)) if self.batched else {})
+        return Receipt(reply.text, refusals(reply, [m.body for m in call.messages]) if self.batched else {})
 
     def _delete(self, call: Call) -> Receipt:
         info = from_json(call.messages[0].body)
@@ -101,27 +102,37 @@ class Rest(HttpDestination):
             raise
 
 
-def refusals(reply: Reply, count: int) -> dict[int, str]:
+def refusals(reply: Reply, sent: Sequence[str]) -> dict[int, str]:
     """The items that a successful reply refuses, if it has a result for each or names their indexes."""
     try:
-        body = reply.json()
-    except CallFailed:
+        body = from_json(reply.content)
+    except (ValueError, RecursionError):
         return {}
-    errors = body.get("errors") if isinstance(body, dict) else None
-    results = next((body[name] for name in _LISTS if name in body), None) if isinstance(body, dict) else body
-    results = results if isinstance(results, list) else []
-    failed = [
-        (place if len(results) == count else None, r) for place, r in enumerate(results) if _is_failure(r)
-    ]
-    failed += [(None, error) for error in errors] if isinstance(errors, list) else []
     refused = {}
-    for place, result in failed:
+    for place, result in _failures(body, sent):
         index = result.get("index", place) if isinstance(result, dict) else place
-        if type(index) is not int or not 0 <= index < count:
+        if type(index) is not int or not 0 <= index < len(sent):
             # Something failed, and the reply does not say what. Smaller calls will tell.
             raise CallRefused(reply)
-        refused[index] = f"{reply.url} refused it: {to_json(result)[:300]}"
+        said = next((result[name] for name in _CAUSES if result.get(name)), result)
+        refused[index] = f"{reply.url} refused it: {(said if isinstance(said, str) else to_json(said))[:300]}"
     return refused
+
+
+def _failures(body: Any, sent: Sequence[str]) -> Iterator[tuple[int | None, Any]]:
+    """What a reply says has failed, each with its place if there is a result for every item."""
+    results, errors = body, None
+    if isinstance(body, dict):
+        results, errors = next((body[name] for name in _LISTS if name in body), None), body.get("errors")
+    for place, result in enumerate(results if isinstance(results, list) else ()):
+        if _is_failure(result) and len(results) != len(sent):
+            yield None, result
+        elif _is_failure(result):
+            # A reply may repeat the record, whose own status or error is no verdict.
+            record = from_json(sent[place])
+            if _is_failure(own := {name: said for name, said in result.items() if record.get(name) != said}):
+                yield place, own
+    yield from ((None, error) for error in (errors if isinstance(errors, list) else ()))
 
 
 def _is_failure(result: Any) -> bool:

@@ -216,3 +216,11 @@ def test_an_item_that_is_refused_again_has_one_error_line(products, receiver):
         load(products, 1, stock)
         sync(stream)
     assert (error_lines(stream).count(), len(receiver.calls)) == (1, 2)
+
+
+def test_a_reply_that_repeats_the_records_refuses_none_for_their_own_status(products, receiver):
+    receiver.default = lambda call: Answer(201, call.body)
+    stream = make_stream(receiver, dataset=products, batch=True, max_retries=0)
+    run(products, "sku,status\nA,rejected\n")
+    sync(stream)
+    assert [found.answer for found in deliveries_of(stream, "A")] == ["delivered"]

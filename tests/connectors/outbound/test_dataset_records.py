@@ -2,10 +2,12 @@ import pytest
 from django.db import transaction
 
 from connectors.outbound.steering import send_everything
+from datasources.safety.editing import edit_record
+from datasources.safety.undoing import undo
 from edl.errors import Refused
 from edl.models import Request
-from tests.loading import counts, make_dataset, run
-from tests.streams import delete, make_stream, sent, sync
+from tests.loading import counts, finish, make_dataset, make_process, run
+from tests.streams import Shop, delete, make_stream, sent, sync
 
 
 @pytest.fixture
@@ -130,3 +132,24 @@ def test_a_deletion_does_not_remove_the_record_that_has_taken_over_its_identity(
     delete(products, "A")
     sync(stream)
     assert sent(receiver) == [{"ean": "1", "_delete": True}]
+
+
+def test_edits_full_feeds_and_undos_are_sent_and_a_dry_run_is_not(products, receiver):
+    receiver.default = shop = Shop()
+    stream = make_stream(receiver, dataset=products, filter="price > 0")
+    feed = make_process(
+        "load-dataset", options={"dataset": "products", "full_feed": True, "max_removed_percent": 100}
+    )
+
+    def prices():
+        sync(stream)
+        return {sku: record["price"] for sku, record in shop.records.items()}
+
+    run(feed, "sku,price\nA,1\nB,2\n")
+    run(feed, "sku,price\nC,3\n", dry_run=True)
+    assert prices() == {"A": "1", "B": "2"}
+    shorter = run(feed, "sku,price\nA,1\n")
+    finish(edit_record(products, "A", {"price": "5"}))
+    assert prices() == {"A": "5"}
+    finish(*undo(shorter))
+    assert prices() == {"A": "5", "B": "2"}

@@ -151,3 +151,16 @@ def test_retention_keeps_each_items_last_delivery(database, products, receiver, 
     later(24 * HOUR * 1000)
     assert not purge().failures
     assert sorted(Delivery.objects.values_list("key", "number")) == [("A", 3), ("B", 1)]
+
+
+def test_a_backlog_of_several_requests_sends_each_record_once(database, products, receiver, monkeypatch):
+    monkeypatch.setattr("connectors.outbound.dispatch._CALLS", 2)
+    stream = make_stream(receiver, dataset=products, batch=True, batch_limit=3, grouping_timeout_ms=HOUR)
+    run(products, [{"sku": f"P{number:02}", "stock": 1} for number in range(2)])
+    assert send_next(stream) is None
+    run(products, [{"sku": f"P{number:02}", "stock": 2} for number in range(20)])
+    sync(stream)
+    assert sorted((item["sku"], item["stock"]) for item in sent(receiver)) == [
+        (f"P{n:02}", 2) for n in range(20)
+    ]
+    assert sorted(Request.objects.filter(origin=stream.origin).values_list("read", flat=True)) == [2, 6, 6, 6]

@@ -15,3 +15,4 @@ import connectors.pipes.reshaping
 import connectors.pipes.routing
 import connectors.pipes.sending
 import connectors.running.processor
+import connectors.trail

@@ -14,6 +14,7 @@ from unfold.admin import TabularInline
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from datasources.admin.records import RecordPages
+from datasources.admin.trails import TrailPages
 from datasources.datasets.export import CONTENT_TYPES, export
 from datasources.datasets.schema import define_dataset, drop_dataset
 from datasources.models import Dataset, Field
@@ -66,7 +67,7 @@ class DeleteForm(StyledForm):
 
 
 @admin.register(Dataset)
-class DatasetAdmin(RecordPages, OwnedAdmin):
+class DatasetAdmin(RecordPages, TrailPages, OwnedAdmin):
     menu = Menu(Section.DATA, "database", 10)
     change_form_template = "datasources/dataset.html"
     list_display = ("key", "name", "identified_by", "organization", "browse")

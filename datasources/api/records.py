@@ -1,4 +1,4 @@
-"""Reading a dataset's records."""
+"""Reading and editing a dataset's records."""
 
 from typing import Any
 
@@ -7,13 +7,15 @@ from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.response import Response
 
+from datasources.api.datasets import DatasetView
 from datasources.datasets.records import Page, page_of
 from datasources.datasets.table import DatasetTable
-from datasources.models import Dataset
+from datasources.safety.editing import edit_or_refuse
 from edl import values
-from edl.api.base import ApiView, Call
+from edl.api import shapes
+from edl.api.base import Call, Scope, checked
 from edl.api.paging import PageQuery, page
-from edl.errors import NotFound
+from edl.api.submitting import answer
 from edl.values import FieldType
 
 _MOST_CELLS = 200_000
@@ -26,8 +28,25 @@ class RecordQuery(PageQuery):
     search = serializers.CharField(default="", help_text="Text that some field holds.")
 
 
-class Records(ApiView):
-    names = "dataset"
+class KeyQuery(serializers.Serializer):
+    key = serializers.CharField(trim_whitespace=False, help_text="Of several fields, a JSON array.")
+
+
+class RecordEdit(serializers.Serializer):
+    values = serializers.DictField(default=dict, help_text="The fields to set. Null clears one.")
+    lock = serializers.ListField(child=serializers.CharField(), default=list, help_text="Kept from feeds.")
+    unlock = serializers.ListField(child=serializers.CharField(), default=list)
+
+
+class Records(DatasetView):
+    scopes = {"PATCH": Scope.STEER}
+
+    @extend_schema(parameters=[KeyQuery], request=RecordEdit, responses=shapes.RequestSerializer)
+    def patch(self, call: Call, key: str) -> Response:
+        """Edit one record by hand, and lock or unlock its fields. A bad value changes nothing."""
+        dataset, record = self.find(key), self.parameters(KeyQuery)["key"]
+        edit = checked(RecordEdit, call.data)
+        return answer(edit_or_refuse(dataset, record, edit.pop("values"), by=self.caller.name, **edit))
 
     @extend_schema(
         parameters=[RecordQuery],
@@ -41,9 +60,7 @@ class Records(ApiView):
     )
     def get(self, call: Call, key: str) -> Response:
         """List a dataset's records in key order."""
-        if (dataset := self.caller.owned(Dataset.objects.filter(key=key)).first()) is None:
-            raise NotFound(f'There is no dataset "{key}".')
-        query, table = self.parameters(RecordQuery), DatasetTable(dataset)
+        table, query = DatasetTable(self.find(key)), self.parameters(RecordQuery)
         limit = min(query["limit"], _MOST_CELLS // max(len(table.columns), 1))
         found = page_of(
             table, limit + 1, after=query.get("cursor"), key=query.get("key"), search=query["search"]

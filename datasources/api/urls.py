@@ -1,9 +1,11 @@
-from datasources.api import sources, undoing
+from datasources.api import sources, trails, undoing
 from datasources.api.records import Records
 from edl.api.routes import route
 
 urlpatterns = [
     route("datasets/<str:key>/records", Records),
+    route("datasets/<str:key>/trail", trails.Trail),
+    route("find", trails.Find),
     route("requests/<int:id>/undo", undoing.Undo),
     route("requests/<int:id>/left-alone", undoing.LeftAlone),
     route("sources/<str:key>/push", sources.Push, "push"),

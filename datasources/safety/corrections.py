@@ -19,6 +19,7 @@ class Correction(DatasetProcessor):
     #: Starts the key of the generated Process, and names what `Request.pinned` must hold.
     verb: ClassVar[str]
     synchronous: ClassVar[bool] = False
+    mode: ClassVar[str] = "upsert"
     has_input: ClassVar[bool] = True
 
     @classmethod
@@ -28,7 +29,7 @@ class Correction(DatasetProcessor):
             dataset.organization,
             cls.search_key,
             name=f"{cls.label} {dataset}"[:200],
-            options={"dataset": dataset.key},
+            options={"dataset": dataset.key, "mode": cls.mode},
             format_options={"decimal_mark": "."},
             storage_location="database",
             synchronous=cls.synchronous,

@@ -46,7 +46,7 @@ def changed_fields(action: str, fields: dict[str, dict[str, Any]], most: int = S
     def shown(before: str | None, after: str | None) -> str:
         if action == "update":
             return format_html("{} → {}", value(before, 300), value(after, 300))
-        return value(after if action == "create" else before, 300)
+        return value(before if after is None else after, 300)
 
     pairs = {name: shown(both["before"], both["after"]) for name, both in list(fields.items())[:most]}
     return facts(pairs | ({"…": f"{len(fields) - most:,} more"} if len(fields) > most else {}))

@@ -37,7 +37,9 @@ def rehearsal_lines(request: Request) -> Iterator[str]:
 
 
 def spelt_fields(action: str, fields: dict[str, dict[str, Any]]) -> str:
-    sides = {"update": ("before", "after"), "create": ("after",)}.get(action, ("before",))
+    sides = {"update": ("before", "after"), "delete": ("before",), "remove": ("before",)}.get(
+        action, ("after",)
+    )
     parts = [f"{name} {' -> '.join(_spelt(both[side]) for side in sides)}" for name, both in fields.items()]
     return ", ".join(parts[:_FIELDS]) + (f", and {len(parts) - _FIELDS:,} more" if parts[_FIELDS:] else "")
 

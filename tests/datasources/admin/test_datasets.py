@@ -95,7 +95,7 @@ def test_a_record_shows_its_earlier_values_and_downloads(administrator):
     dataset = make_dataset()
     first, second = run(dataset, "sku,name\na/1,Oak\n"), run(dataset, "sku,name\na/1,Ash\n")
     page = administrator.get(address(dataset, "record"), {"key": "a/1"}).text
-    assert re.search(f"Last changed by .*?{second}.*Ash.*History.*{second}.*Oak.*{first}", page, re.DOTALL)
+    assert re.search(f"Ash.*History.*{second}.*Oak.*Ash.*Created.*{first}.*Oak", page, re.DOTALL)
     assert body_of(administrator.get(address(dataset, "download"))) == "sku,name\na/1,Ash\n"
 
 

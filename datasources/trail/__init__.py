@@ -1,0 +1,1 @@
+"""Where a record came from, what changed it, and where it went."""

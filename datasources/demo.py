@@ -1,15 +1,17 @@
-"""The demo's catalogue: a supplier's first file, and the next with changes and a few bad rows."""
+"""The demo's catalogue: a supplier's two files, a bad one that was undone, a held one and a dry run."""
 
 import csv
 import io
 import itertools
 import random
 from datetime import date, timedelta
+from decimal import Decimal
 from typing import Any
 
 from datasources.datasets.loading import process_of
 from datasources.datasets.schema import define_dataset
 from datasources.models import Dataset
+from datasources.safety.undoing import undo
 from datasources.sources.demo import populate_sources
 from edl.engine.inline import work_on
 from edl.engine.submission import submit
@@ -35,6 +37,7 @@ _MATERIALS = ("steel", "enamel", "copper", "bamboo", "recycled plastic")
 _COLOURS = ("slate", "moss", "sand", "crème", "rust", "navy", "white")
 _SIZES = ("S", "M", "L")
 _FIRST_PRODUCTS = 1800
+_WHO = "loadbay demo"
 _FAULTS = {
     40: ("price", "on request"),
     41: ("price", "on request"),
@@ -47,12 +50,22 @@ _FAULTS = {
 def populate(organization: Organization) -> None:
     dataset = Dataset.objects.filter(organization=organization, key=DATASET).first()
     process = process_of(dataset or define_dataset(organization, DATASET, ["sku"], FIELDS))
-    for name, rows in (("catalogue-week-1.csv", _first_file()), ("catalogue-week-2.csv", _second_file())):
+
+    def load(name: str, rows: list[dict[str, str]], **options: Any) -> Request:
         given: dict[str, Any] = {"organization": organization, "idempotency_key": f"demo {name}"}
         request = Request.objects.filter(process=process, **given).first() or submit(
-            process, _as_csv(rows), name=name, submitted_by="loadbay demo", wake=False, **given
+            process, _as_csv(rows), name=name, submitted_by=_WHO, wake=False, **given, **options
         )
-        work_on(request, timeout=60)
+        return work_on(request, timeout=60)
+
+    load("catalogue-week-1.csv", _first_file())
+    load("catalogue-week-2.csv", _second_file())
+    in_cents = load("prices-in-cents.csv", _prices(_second_file()[:30], 100))
+    if not in_cents.history_purged_at and not Request.objects.filter(origin=f"undo:{in_cents.pk}").exists():
+        for undoing in undo(in_cents, by=_WHO, wake=False):
+            work_on(undoing, timeout=60)
+    load("catalogue-cut-short.csv", _first_file()[:600], pinned={"full_feed": True})
+    load("proposed-prices.csv", _prices(_second_file()[:12], 2), dry_run=True)
     populate_sources(organization, process, [row["sku"] for row in _products()[1000:1200]])
 
 
@@ -91,9 +104,13 @@ def _second_file() -> list[dict[str, str]]:
     return rows
 
 
+def _prices(rows: list[dict[str, str]], factor: int) -> list[dict[str, str]]:
+    return [{"sku": row["sku"], "price": str(Decimal(row["price"]) * factor)} for row in rows]
+
+
 def _as_csv(rows: list[dict[str, str]]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, FIELDS)
+    writer = csv.DictWriter(text, rows[0])
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()

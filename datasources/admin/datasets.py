@@ -1,4 +1,4 @@
-"""The Datasets window: making a dataset, its fields, its download, and deleting it."""
+"""The Datasets window: making a dataset, its download, and deleting it."""
 
 import tempfile
 from contextlib import ExitStack
@@ -8,25 +8,21 @@ from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.http import FileResponse, Http404, HttpRequest, HttpResponseRedirect
-from django.template.loader import render_to_string
 from django.urls import reverse
 from unfold.admin import TabularInline
 from unfold.widgets import UnfoldAdminTextInputWidget
 
+from datasources.admin.fields import FieldPages
 from datasources.admin.records import RecordPages
 from datasources.admin.trails import TrailPages
 from datasources.datasets.export import CONTENT_TYPES, export
 from datasources.datasets.schema import define_dataset, drop_dataset
 from datasources.models import Dataset, Field
 from edl.access import SUBMIT
-from edl.admin import Menu, OwnedAdmin, Section, StyledForm, link, page, table
+from edl.admin import Menu, OwnedAdmin, Section, StyledForm, link, page
 from edl.admin.deleting import consequences
-from edl.admin.lists import as_number, page_number
-from edl.data.names import folded
-from edl.errors import LoadbayError, Refused
+from edl.errors import Refused
 from edl.options import NamesField
-
-FIELDS_PER_PAGE = 50
 
 
 class NewDatasetForm(forms.ModelForm):
@@ -54,20 +50,12 @@ class NewFields(TabularInline):
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
 
-class FieldForm(StyledForm):
-    name = forms.CharField(help_text="The header, as files have it.")
-    type = forms.ChoiceField(
-        choices=Field._meta.get_field("type").choices or (),
-        help_text="Stored values are converted. If one would be lost or rounded, nothing changes.",
-    )
-
-
 class DeleteForm(StyledForm):
     key = forms.CharField(label="Search key", help_text="Type the dataset's search key to confirm.")
 
 
 @admin.register(Dataset)
-class DatasetAdmin(RecordPages, TrailPages, OwnedAdmin):
+class DatasetAdmin(RecordPages, FieldPages, TrailPages, OwnedAdmin):
     menu = Menu(Section.DATA, "database", 10)
     change_form_template = "datasources/dataset.html"
     list_display = ("key", "name", "identified_by", "organization", "browse")
@@ -99,7 +87,7 @@ class DatasetAdmin(RecordPages, TrailPages, OwnedAdmin):
 
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
         if dataset := kwargs.get("obj"):
-            context["field_list"] = self._field_list(request, dataset)
+            context["field_list"] = self.field_list(request, dataset)
         return super().render_change_form(request, context, *args, **kwargs)
 
     @admin.display(description="Key fields")
@@ -110,50 +98,9 @@ class DatasetAdmin(RecordPages, TrailPages, OwnedAdmin):
     def browse(self, dataset: Dataset) -> str:
         return link(self.url("records", dataset.pk), "Browse")
 
-    def _field_list(self, request: HttpRequest, dataset: Dataset) -> str:
-        number, may_change = (
-            page_number(request.GET.get("fields", "")),
-            self.permits(request, "change", dataset),
-        )
-        fields = list(dataset.fields.all()[(number - 1) * FIELDS_PER_PAGE : number * FIELDS_PER_PAGE + 1])
-        rows = [
-            [field.name, field.type, field.get_typed_display(), field.column or "_more"]
-            + [link(f"{self.url('field', dataset.pk)}?id={field.pk}", "Change type")] * may_change
-            for field in fields[:FIELDS_PER_PAGE]
-        ]
-        context = {
-            "title": "Fields",
-            "name": "fields",
-            "body": table(["Name", "Type", "Type from", "SQL column", *[""] * may_change], rows)
-            if rows
-            else "The first file that is loaded brings them.",
-            "previous": number > 1 and f"?fields={number - 1}#fields",
-            "next": len(fields) > FIELDS_PER_PAGE and f"?fields={number + 1}#fields",
-        }
-        return render_to_string("edl/panel.html", context)
-
     @page("Load a file", permission=SUBMIT)
     def load(self, request: HttpRequest, dataset: Dataset) -> HttpResponseRedirect:
         return HttpResponseRedirect(f"{reverse('admin:submit')}?dataset={dataset.pk}")
-
-    @page("Add a field", permission="change")
-    def field(self, request: HttpRequest, dataset: Dataset) -> Any:
-        known = dataset.fields.filter(pk=as_number(request.GET.get("id", ""))).first()
-        form = FieldForm(request.POST or None, initial=known and {"name": known.name, "type": known.type})
-        form.fields["name"].disabled, form.fields["name"].strip = bool(known), not known  # type: ignore[attr-defined]
-        if form.is_valid():
-            name, type = form.cleaned_data["name"], form.cleaned_data["type"]
-            try:
-                if not known and folded(name) in map(folded, dataset.fields.values_list("name", flat=True)):
-                    raise Refused(f'The dataset has a field "{name}" already.')
-                define_dataset(dataset.organization, dataset.key, dataset.key_fields, {name: type})
-            except LoadbayError as error:
-                form.add_error(None, str(error))
-            else:
-                self.log_change(request, dataset, done := f'The field "{name}" holds {type} values.')
-                return done
-        title = "Change a field's type" if known else "Add a field"
-        return self.render(request, "edl/form.html", dataset, title=title, form=form)
 
     @page()
     def download(self, request: HttpRequest, dataset: Dataset) -> FileResponse:

@@ -56,5 +56,4 @@ def retype(dataset: Dataset, field: Field, type: FieldType) -> None:
             + " ".join(obstacles[:_NAMED])
         )
     if field.column:
-        ddl.drop_column(dataset.table, field.column)
-        ddl.rename_column(dataset.table, _DRAFT, field.column)
+        ddl.replace_column(dataset.table, field, _DRAFT, type)

@@ -7,6 +7,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from datasources.datasets import ddl
+from datasources.datasets.locking import keep_loads_out, locked, require_idle
 from datasources.datasets.records import has_records
 from datasources.datasets.retyping import retype
 from datasources.models import Change, Dataset, Field
@@ -15,7 +16,7 @@ from edl.data.cells import Kind
 from edl.data.names import folded, quoted
 from edl.data.shapes import Shape
 from edl.errors import Refused
-from edl.models import Organization, Request
+from edl.models import Organization
 from edl.models.keys import validate_key
 from edl.models.tenants import DEFAULT
 from edl.states import IN_QUEUE, Stage
@@ -40,12 +41,11 @@ def define_dataset(
     except ValidationError as error:
         raise Refused(f'"{key}" cannot be the key of a dataset. {error.messages[0]}') from error
     defaults = {"organization": organization, "key_fields": key_fields}
-    dataset = _locked(
-        Dataset.objects.get_or_create(client=organization.client, key=key, defaults=defaults)[0]
-    )
+    dataset = locked(Dataset.objects.get_or_create(client=organization.client, key=key, defaults=defaults)[0])
     if dataset.organization_id != organization.pk:
         raise Refused(f'The dataset "{key}" belongs to another organization.')
     if list(map(folded, key_fields)) != list(map(folded, dataset.key_fields)):
+        keep_loads_out(dataset)
         _clear_table(dataset, f"its key is {quoted(dataset.key_fields)} and cannot change")
         dataset.key_fields = key_fields
         dataset.save(update_fields=["key_fields"])
@@ -74,7 +74,7 @@ def fit_dataset(dataset: Dataset, shape: Shape) -> None:
     """Make room for an input."""
     if dataset.table and not types_needed({field.name: field for field in dataset.fields.all()}, shape):
         return
-    dataset, new = _locked(dataset), []
+    dataset, new = locked(dataset), []
     known = {field.name: field for field in dataset.fields.all()}
     for name in shape.spellings:
         if name not in known:
@@ -88,8 +88,8 @@ def fit_dataset(dataset: Dataset, shape: Shape) -> None:
 @transaction.atomic
 def drop_dataset(dataset: Dataset) -> None:
     """Delete the dataset, with its records and their history."""
-    dataset = _locked(dataset)
-    _require_idle(dataset, IN_QUEUE)
+    dataset = locked(dataset)
+    require_idle(dataset, IN_QUEUE)
     if dataset.table:
         ddl.drop_table(dataset.table)
     Change.objects.filter(dataset=dataset).delete()
@@ -99,13 +99,13 @@ def drop_dataset(dataset: Dataset) -> None:
 @transaction.atomic
 def forget_fields(dataset: Dataset) -> None:
     """Take away the fields of a dataset that has no records."""
-    _clear_table(_locked(dataset), "its fields must stay")
+    _clear_table(locked(dataset), "its fields must stay")
     dataset.fields.all().delete()
 
 
-def _locked(dataset: Dataset) -> Dataset:
-    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
-    return dataset
+def check_name(name: str) -> None:
+    if "\0" in name or len(name.encode()) > MAX_NAME_BYTES:
+        raise Refused(f"{quoted([name])} cannot name a field: it is too long, or holds a NUL.")
 
 
 def _field_type(name: str, type: str) -> FieldType:
@@ -125,10 +125,15 @@ def _wider(field: Field, shape: Shape) -> FieldType | None:
 
 
 def _change_type(dataset: Dataset, field: Field, type: FieldType, typed: str) -> None:
+    # A type that nobody declared is changed by a load, in its own turn.
+    if field.type != type and typed == Field.Typed.DECLARED:
+        keep_loads_out(dataset)
+        if field.indexed and type == FieldType.JSON:
+            raise Refused(f'"{field.name}" has an index, which JSON cannot have. Remove the index first.')
     if field.type != type and field.name in dataset.key_fields:
         _clear_table(dataset, f'the type of its key field "{field.name}" cannot change')
     elif field.type != type and dataset.table:
-        _require_idle(dataset, [Stage.APPLY])
+        require_idle(dataset, [Stage.APPLY])
         retype(dataset, field, type)
         if typed == Field.Typed.DECLARED:  # Widening leaves every earlier text readable.
             Field.objects.filter(pk=field.pk).update(retyped_at=timezone.now())
@@ -137,7 +142,7 @@ def _change_type(dataset: Dataset, field: Field, type: FieldType, typed: str) ->
 
 def _clear_table(dataset: Dataset, otherwise: str) -> None:
     """Drop a table that is empty, so that it is made anew."""
-    _require_idle(dataset, [Stage.APPLY])
+    require_idle(dataset, [Stage.APPLY])
     if has_records(dataset):
         raise Refused(f'The dataset "{dataset.key}" has records, so {otherwise}. Load into a new dataset.')
     if dataset.table:
@@ -146,19 +151,13 @@ def _clear_table(dataset: Dataset, otherwise: str) -> None:
         dataset.save(update_fields=["table"])
 
 
-def _require_idle(dataset: Dataset, stages: Sequence[Stage]) -> None:
-    if busy := Request.objects.filter(target__name=dataset.target, stage__in=stages).first():
-        raise Refused(f'{busy} is loading into the dataset "{dataset.key}". Try again when it has ended.')
-
-
 def _add_fields(dataset: Dataset, new: list[Field]) -> None:
     existing = list(dataset.fields.all())
     if len(existing) + len(new) > MAX_FIELDS:
         raise Refused(f'The dataset "{dataset.key}" would have more than {MAX_FIELDS:,} fields.')
     taken = {field.column for field in existing if field.column}
     for field in new:
-        if "\0" in field.name or len(field.name.encode()) > MAX_NAME_BYTES:
-            raise Refused(f"{quoted([field.name])} cannot name a field: it is too long, or holds a NUL.")
+        check_name(field.name)
         field.dataset = dataset
         if len(taken) < ddl.MAX_COLUMNS or field.name in dataset.key_fields:
             field.column = ddl.sql_name(field.name, {*taken, *ddl.SYSTEM_COLUMNS})

@@ -1,10 +1,13 @@
 """The `datasets` section of the YAML configuration."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from datasources.datasets.fields import change_field, drop_field, field_named
 from datasources.datasets.schema import define_dataset
 from datasources.models import Dataset, Field
 from edl.config import Context, Entry, ModelSection
+from edl.data.names import folded
 from edl.option_fields import NamesField
 from edl.registry import register
 
@@ -14,7 +17,7 @@ class Datasets(ModelSection):
     """A field that an entry leaves out stays, with its values: a file may have brought it."""
 
     model = Dataset
-    extra_keys = ("key_fields", "fields")
+    extra_keys = ("key_fields", "fields", "indexes", "renamed", "dropped")
 
     def prepare(self, row: Dataset, entry: Entry, context: Context) -> None:
         with entry.blame("key_fields"):
@@ -27,10 +30,22 @@ class Datasets(ModelSection):
         fields.title = f"{entry.title}, fields"
         if "" in fields:
             raise fields.fault("A field needs a name.")
+        # Changing a field reads the row anew.
+        indexes, title = _names(entry, "indexes"), row.name
+        if not row._state.adding:
+            changed += [*_rename(row, entry, context), *_drop(row, entry, context, kept=list(fields))]
+            for field in row.fields.filter(indexed=True):
+                if folded(field.name) not in map(folded, indexes):
+                    changed.append(f"{change_field(field, indexed=False)} has no index")
         before = {} if row._state.adding else _declared(row)
         types = {name: fields.text(name) for name in fields}
         dataset = define_dataset(row.organization, row.key, NamesField().clean(entry["key_fields"]), types)
-        Dataset.objects.filter(pk=dataset.pk).update(name=row.name)
+        Dataset.objects.filter(pk=dataset.pk).update(name=title)
+        for name in indexes:
+            if (wanted := field_named(dataset, name)) is None:
+                raise entry.fault(f'There is no field "{name}". Declare it under "fields".', "indexes")
+            if not wanted.indexed:
+                changed.append(f"{change_field(wanted, indexed=True)} has an index")
         if dataset.key_fields != row.key_fields:
             changed.append("key_fields")
         changed += [
@@ -38,12 +53,40 @@ class Datasets(ModelSection):
         ]
 
     def describe(self, row: Dataset, context: Context) -> dict[str, Any]:
-        fields = _declared(row)
-        return (
-            super().describe(row, context)
-            | {"key_fields": row.key_fields}
-            | ({"fields": fields} if fields else {})
-        )
+        indexed = list(row.fields.filter(indexed=True).values_list("name", flat=True))
+        given = {"key_fields": row.key_fields, "fields": _declared(row), "indexes": indexed}
+        return super().describe(row, context) | {key: value for key, value in given.items() if value}
+
+
+def _names(entry: Entry, key: str) -> list[str]:
+    with entry.blame(key):
+        return NamesField(required=False).clean(entry.get(key)) or []
+
+
+def _rename(dataset: Dataset, entry: Entry, context: Context) -> Iterator[str]:
+    renamed = entry.get("renamed") or Entry()
+    if not isinstance(renamed, Entry):
+        raise entry.fault("Give each old name with the new one, such as {cost: price}.", "renamed")
+    # Otherwise a second run of the same file would rename again.
+    if any(renamed.text(old) in renamed for old in renamed):
+        raise entry.fault("A new name cannot be an old one too. Do that in two steps.", "renamed")
+    for old in renamed:
+        field, new = dataset.fields.filter(name=old).first(), renamed.text(old)
+        if field and dataset.fields.filter(name=new).exists():
+            context.warnings.append(str(entry.fault(f'Both "{old}" and "{new}" exist, and stay.', "renamed")))
+        elif field:
+            change_field(field, name=new)
+            yield f"{old} is renamed to {new}"
+
+
+def _drop(dataset: Dataset, entry: Entry, context: Context, kept: list[str]) -> Iterator[str]:
+    for name in _names(entry, "dropped"):
+        if folded(name) in map(folded, kept):
+            raise entry.fault(f'"{name}" is under "fields" too.', "dropped")
+        if field := dataset.fields.filter(name=name).first():
+            context.dropping(f'the field "{name}" with its values')
+            drop_field(field)
+            yield f"{name} is dropped"
 
 
 def _declared(dataset: Dataset) -> dict[str, str]:

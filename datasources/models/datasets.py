@@ -50,6 +50,9 @@ class Field(models.Model):
     )
     #: Empty for a field past the most columns that a table takes. Those share the JSON column `_more`.
     column = models.CharField("SQL column", max_length=63, blank=True, editable=False)
+    indexed = models.BooleanField(
+        default=False, help_text="Makes SQL queries by this field faster, and loads a little slower."
+    )
     retyped_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:

@@ -9,7 +9,7 @@ from tests.streams import Shop, make_stream, sync
 
 def test_a_trail_names_each_revision_and_the_shops_reply(db, receiver):
     products, load = make_dataset(sku="text", price="decimal"), pipe("LoadDataset", dataset="products")
-    receiver.route = Shop()
+    receiver.default = Shop()
     stream, connector = make_stream(receiver, dataset=products), make_connector(load)
     run(connector.process, priced(a=1))
     upgrade_connector(connector, {"id": "feed", "pipes": [pipe("Filter", condition="price > 0"), load]})

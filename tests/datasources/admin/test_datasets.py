@@ -61,11 +61,22 @@ def test_a_type_changes_only_if_no_value_is_lost(administrator):
     dataset = make_dataset()
     run(dataset, "sku,price\na,1.50\n")
     price = f"{address(dataset, 'field')}?id={dataset.fields.get(name='price').pk}"
-    assert "1.50" in administrator.post(price, {"type": "integer"}).text
-    administrator.post(price, {"type": "decimal"})
+    assert "1.50" in administrator.post(price, {"name": "price", "type": "integer"}).text
+    administrator.post(price, {"name": "price", "type": "decimal"})
     administrator.post(address(dataset, "field"), {"name": "stock", "type": "integer"})
     assert "already" in administrator.post(address(dataset, "field"), {"name": "Stock", "type": "text"}).text
     assert types(dataset) == {"sku": "text", "price": "decimal", "stock": "integer"}
+
+
+def test_a_field_is_renamed_and_dropped_only_with_its_name_typed(administrator):
+    dataset = make_dataset()
+    run(dataset, "sku,cost\na,1\n")
+    chosen = f"?id={dataset.fields.get(name='cost').pk}"
+    administrator.post(address(dataset, "field") + chosen, {"name": "price", "type": "text", "indexed": "on"})
+    administrator.post(address(dataset, "drop") + chosen, {"name": "cost"})
+    assert records(dataset) == [{"sku": "a", "price": "1"}]
+    administrator.post(address(dataset, "drop") + chosen, {"name": "price"})
+    assert records(dataset) == [{"sku": "a"}]
 
 
 def test_deleting_needs_the_key_typed(administrator):

@@ -1,0 +1,104 @@
+"""A dataset's fields: their list, and adding, changing and dropping one."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+
+from datasources.datasets.fields import add_field, change_field, drop_field
+from datasources.models import Dataset, Field
+from edl.admin import ConfinedAdmin, StyledForm, link, page, table
+from edl.admin.lists import as_number, page_number
+from edl.errors import LoadbayError, NotFound
+
+FIELDS_PER_PAGE = 50
+
+
+class FieldForm(StyledForm):
+    name = forms.CharField(
+        help_text="The header, as files have it. After a rename, a file with the old header adds a new field."
+    )
+    type = forms.ChoiceField(
+        choices=Field._meta.get_field("type").choices or (),
+        help_text="Stored values are converted. If one would be lost or rounded, nothing changes.",
+    )
+    indexed = forms.BooleanField(required=False, help_text=Field._meta.get_field("indexed").help_text)
+
+
+class DropForm(StyledForm):
+    name = forms.CharField(help_text="Type the field's name to confirm.")
+
+
+class FieldPages(ConfinedAdmin):
+    def field_list(self, request: HttpRequest, dataset: Dataset) -> str:
+        number = page_number(request.GET.get("fields", ""))
+        fields = list(dataset.fields.all()[(number - 1) * FIELDS_PER_PAGE : number * FIELDS_PER_PAGE + 1])
+        may_change, may_drop = (self.permits(request, action, dataset) for action in ("change", "delete"))
+
+        def action(page: str, label: str, field: Field, offered: bool) -> str:
+            return link(f"{self.url(page, dataset.pk)}?id={field.pk}", label) if offered else ""
+
+        rows = [
+            [
+                field.name,
+                field.type,
+                field.get_typed_display(),
+                field.column or "_more",
+                "Key" if field.name in dataset.key_fields else "Yes" if field.indexed else "-",
+                action("field", "Change", field, may_change),
+                action("drop", "Drop", field, may_drop and field.name not in dataset.key_fields),
+            ]
+            for field in fields[:FIELDS_PER_PAGE]
+        ]
+        context = {
+            "title": "Fields",
+            "name": "fields",
+            "body": table(["Name", "Type", "Type from", "SQL column", "Index", "", ""], rows)
+            if rows
+            else "The first file that is loaded brings them.",
+            "previous": number > 1 and f"?fields={number - 1}#fields",
+            "next": len(fields) > FIELDS_PER_PAGE and f"?fields={number + 1}#fields",
+        }
+        return render_to_string("edl/panel.html", context)
+
+    @page("Add a field", permission="change")
+    def field(self, request: HttpRequest, dataset: Dataset) -> Any:
+        known = _chosen(request, dataset) if "id" in request.GET else None
+        form = FieldForm(request.POST or None, initial=known and forms.model_to_dict(known))
+        if form.is_valid():
+            given = form.cleaned_data
+            try:
+                if known:
+                    field = change_field(known, **{name: given[name] for name in form.changed_data})
+                else:
+                    field = add_field(dataset, **given)
+            except LoadbayError as error:
+                form.add_error(None, str(error))
+            else:
+                index = ", and has an index" if field.indexed else ""
+                self.log_change(
+                    request, dataset, done := f'The field "{field}" holds {field.type} values{index}.'
+                )
+                return done
+        title = "Change a field" if known else "Add a field"
+        return self.render(request, "edl/form.html", dataset, title=title, form=form)
+
+    @page(permission="delete")
+    def drop(self, request: HttpRequest, dataset: Dataset) -> Any:
+        field, form = _chosen(request, dataset), DropForm(request.POST or None)
+        if form.is_valid() and form.cleaned_data["name"].split() != field.name.split():
+            form.add_error("name", f'Type "{field}" to drop the field.')
+        if form.is_valid():
+            drop_field(field)
+            self.log_change(request, dataset, done := f'The field "{field}" was dropped.')
+            return done
+        introduction = f'This deletes "{field}" from every record. No undo brings its values back.'
+        context = {"title": "Drop a field", "submit_label": "Drop for good", "danger": True}
+        return self.render(request, "edl/form.html", dataset, form=form, introduction=introduction, **context)
+
+
+def _chosen(request: HttpRequest, dataset: Dataset) -> Field:
+    if field := dataset.fields.filter(pk=as_number(request.GET.get("id", ""))).first():
+        return field
+    raise NotFound("The dataset has no such field.")

@@ -1,0 +1,69 @@
+"""Reading and changing a dataset's fields."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.response import Response
+
+from datasources.api.datasets import DatasetView
+from datasources.datasets.fields import add_field, change_field, drop_field, field_document
+from edl.api import shapes
+from edl.api.base import ApiError, Call, checked
+from edl.api.paging import PageQuery, page_of_rows
+from edl.values import FieldType
+
+_TYPES = [type.value for type in FieldType]
+
+
+class NewField(serializers.Serializer):
+    name = serializers.CharField()
+    type = serializers.ChoiceField(_TYPES)
+    indexed = serializers.BooleanField(required=False)
+
+
+class FieldChange(NewField):
+    name = serializers.CharField(required=False)
+    type = serializers.ChoiceField(_TYPES, required=False)
+
+
+class DatasetFieldSerializer(NewField):
+    id = serializers.IntegerField()
+    column = serializers.CharField(allow_null=True, help_text="In the SQL table.")
+    in_key = serializers.BooleanField()
+
+
+class Force(serializers.Serializer):
+    force = serializers.BooleanField(default=False, help_text="Confirms that the values are to be lost.")
+
+
+class Fields(DatasetView):
+    @extend_schema("fields_list", [PageQuery], responses=shapes.page_shape(DatasetFieldSerializer))
+    def get(self, call: Call, key: str) -> Response:
+        """List a dataset's fields."""
+        fields = self.find(key).fields.all()
+        return page_of_rows(call, fields, self.parameters(PageQuery), field_document, newest_first=False)
+
+    @extend_schema(request=NewField, responses={201: DatasetFieldSerializer})
+    def post(self, call: Call, key: str) -> Response:
+        """Add a field."""
+        return Response(field_document(add_field(self.find(key), **checked(NewField, call.data))), status=201)
+
+
+class OneField(DatasetView):
+    refusal_status = 409
+
+    @extend_schema(request=FieldChange, responses=DatasetFieldSerializer)
+    def patch(self, call: Call, key: str, id: int) -> Response:
+        """Rename, retype or index a field. If a value would be lost or rounded, nothing changes."""
+        field = self.find(key).fields.get(pk=id)
+        return Response(field_document(change_field(field, **checked(FieldChange, call.data))))
+
+    @extend_schema(parameters=[Force], responses={204: None})
+    def delete(self, call: Call, key: str, id: int) -> Response:
+        """Drop a field with its values."""
+        field = self.find(key).fields.get(pk=id)
+        if not self.parameters(Force)["force"]:
+            raise ApiError(
+                409, f'This would drop "{field}" with its values. Add ?force=true if that is meant.'
+            )
+        drop_field(field)
+        return Response(status=204)

@@ -31,7 +31,7 @@ def write_result(batches: Iterable[Batch], path: Path, name: str, decimal_hint: 
 class Result(JsonLines):
     label = "A connector's result"
     selectable = False
-    suffixes = content_types = ()
+    suffixes = content_types = ()  # type: ignore[assignment]
 
     def read(self, source: Input, reading: Reading) -> Iterator[Batch]:
         if source.content_type.endswith(_COMMA):

@@ -13,7 +13,7 @@ from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
 from connectors.lifecycle import create_connector
-from connectors.models import Connector, SavedPipe
+from connectors.models import Connector, SavedPipe, Stream
 from connectors.saved_pipes import save_pipe
 from datasources.datasets.loading import process_of
 from datasources.datasets.schema import define_dataset
@@ -68,6 +68,14 @@ class Rows:
         saved = save_pipe(organization, MARK, [mapping], TEXT)
         descriptor = {"id": MARK + ".feed", "name": TEXT, "description": TEXT, "pipes": [mapping, pipe(MARK)]}
         connector = create_connector(organization, descriptor, by=TEXT)
+        stream = Stream.objects.create(
+            organization=organization,
+            key=MARK,
+            name=TEXT,
+            dataset=dataset,
+            destination_type="file",
+            destination={"path": MARK},
+        )
         user = make_member(organization, name=MARK)
         User.objects.filter(pk=user.pk).update(first_name=TEXT)
         self.rows = {
@@ -77,6 +85,7 @@ class Rows:
             Dataset: dataset,
             Connector: connector,
             SavedPipe: saved,
+            Stream: stream,
             Process: process,
             Configuration: configuration,
             Request: request,

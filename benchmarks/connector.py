@@ -7,6 +7,7 @@ import argparse
 import os
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import django
@@ -58,8 +59,8 @@ def measure(folder: Path, rows: int, threads: int) -> None:
         print("  " + ", ".join(f"{p['name']} {p['seconds']:.2f} s" for p in run_document(request)["pipes"]))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def on_postgresql(measure: Callable[[Path, int, int], None], description: str | None) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--threads", type=int, default=2)
     arguments = parser.parse_args()
@@ -72,4 +73,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    on_postgresql(measure, __doc__)

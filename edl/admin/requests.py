@@ -35,7 +35,7 @@ PREVIEW_BYTES = 4_000
 
 def _can_start_over(row: Request) -> bool:
     has_input = bool(row.input_reference) or not row.process.has_input
-    return row.can(Move.REPROCESS) and has_input and not row.dry_run
+    return row.can(Move.REPROCESS) and has_input and not row.dry_run and not row.held
 
 
 def _can_retry(row: Request) -> bool:

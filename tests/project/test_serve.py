@@ -46,6 +46,8 @@ def test_the_demo_data_is_added_once(db):
     assert counts(first) == {"read": 1800, "created": 1800}
     assert counts(second).keys() == {"read", "created", "updated", "unchanged", "rejected"}
     assert second.rejected == 5
+    assert [request.input_name for request in requests if request.held] == ["catalogue-cut-short.csv"]
+    assert counts(Request.objects.get(origin__startswith="undo:")) == {"read": 30, "updated": 30}
 
 
 def test_short_work_goes_on_while_batches_hold_every_thread_and_bugs_are_logged_once(

@@ -72,6 +72,10 @@ class Commercetools(SourceType):
     def hand_over(self, run: Import, stored: StoredInput, detail: Any) -> Request:
         return hand_over(run, stored, partial=bool(run.since or run.until))
 
+    def has_replaced(self, load: Request) -> bool:
+        """The next run's range starts where the failed one did, and fetches those products again."""
+        return True
+
     @contextmanager
     def sample(self) -> Iterator[Input]:
         with self._written(islice(self._pages(None, None), 1)) as (data, _):

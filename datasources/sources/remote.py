@@ -111,6 +111,11 @@ class Remote(SourceType):
         )
         return request
 
+    def has_replaced(self, load: Request) -> bool:
+        if self.options["every_file"]:
+            return not self.source.files.filter(request=load).exists()
+        return self.has_newer(load)
+
     @contextmanager
     def sample(self) -> Iterator[Input]:
         with self._open() as storage:

@@ -69,6 +69,13 @@ class SourceType(Extension):
     def pass_over(self, detail: Any) -> None:
         """Note, in that same transaction, that something needs no import."""
 
+    def has_replaced(self, load: Request) -> bool:
+        """Whether newer data has taken the place of this Request's, so that a job need not retry it."""
+        return False
+
+    def has_newer(self, load: Request) -> bool:
+        return Request.objects.filter(origin=self.source.origin, pk__gt=load.pk).exists()
+
     @contextmanager
     def sample(self) -> Iterator[Input]:
         """The start of what an import would read now, for a preview."""

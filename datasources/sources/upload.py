@@ -14,6 +14,7 @@ from edl.data.types import Input
 from edl.errors import Refused
 from edl.inputs.files import as_input
 from edl.inputs.locations import Attachment
+from edl.models import Request
 from edl.registry import register
 
 
@@ -54,6 +55,9 @@ class Uploaded(SourceType):
             run.say(f'There is no new file: "{upload.name}" was imported before.')
         if stored:
             stored.delete()
+
+    def has_replaced(self, load: Request) -> bool:
+        return self.has_newer(load)
 
     @contextmanager
     def sample(self) -> Iterator[Input]:

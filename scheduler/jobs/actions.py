@@ -4,11 +4,12 @@ from django.core.exceptions import ValidationError
 
 from connectors.outbound.steering import send_due
 from datasources.models import Source
-from datasources.sources.importing import import_source
+from datasources.sources.importing import start_import
 from edl.engine.submission import submit
 from edl.errors import Refused
 from edl.models import Process, Request
 from edl.processor import processors
+from scheduler.jobs.leftovers import retry_leftovers
 from scheduler.models import Job, JobRun, Route
 from scheduler.models.jobs import ACTIONS, SIGNATURE
 from scheduler.routes.handlers import FOR_JOB, handlers, process_of
@@ -53,9 +54,14 @@ def _queue(run: JobRun) -> list[Request]:
 
 
 def _import(run: JobRun, source: Source) -> list[Request]:
-    return import_source(
+    left = retry_leftovers(run, source)
+    started = start_import(
         source, since=run.start, until=run.end, context=run.context, submitted_by=SIGNATURE + run.job.key
     )
+    # As followers of a new Request, the leftovers bring along no other Request of their first import.
+    new = list(started.requests.all())
+    started.requests.add(*left)
+    return new or left
 
 
 def check_action(job: Job) -> None:

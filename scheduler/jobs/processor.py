@@ -16,6 +16,7 @@ from edl.processor import Processor
 from edl.registry import register
 from scheduler.jobs.actions import launch, unsent
 from scheduler.jobs.children import children_of, fault_of, unfinished, went_through
+from scheduler.jobs.leftovers import is_excused
 from scheduler.jobs.runs import PROCESSOR, new_run
 from scheduler.models import Job, JobRun
 
@@ -66,7 +67,7 @@ class RunJob(Processor):
         children = children_of(run)
         if left := unfinished(children):
             raise Waiting(_waiting(left), over=lambda: not unfinished(children_of(run)))
-        if failed := [child for child in children if not went_through(child)]:
+        if failed := [child for child in children if not (went_through(child) or is_excused(run, child))]:
             raise LoadbayError(" ".join(fault_of(child) for child in failed[:_MOST_NAMED]))
 
     def respond(self, results: Iterator[Any]) -> str:

@@ -6,6 +6,7 @@ from connectors.lifecycle import delete_connector, disable_connector, enable_con
 from connectors.outbound.dispatch import dispatch
 from datasources.datasets.loading import process_of
 from datasources.models import Source
+from datasources.sources.upload import store_upload
 from edl.engine.summaries import waiting_for
 from edl.engine.worker import perform
 from edl.errors import Held, Hold
@@ -185,3 +186,36 @@ def test_only_a_success_starts_the_jobs_that_follow(database, calls):
     calls.then = None
     run_job(first)
     assert finish(second).trigger == "Success of sync"
+
+
+class Refusing(Validation):
+    def on_start(self, request):
+        if request.origin.startswith("source:"):
+            raise edl.Refused("The books are closed.")
+
+
+@pytest.mark.parametrize("type", ["remote", "upload"])
+def test_the_next_runs_take_on_a_load_that_failed(db, inbox, type):
+    if type == "upload":
+        store_upload(source := make_source("upload"), b"sku,price\nA,1\n", "a.csv")
+    else:
+        source = folder_source(inbox, quiet_seconds=0)
+        put(inbox, "a.csv", "sku,price\nA,1\n")
+    job = make_job(source=source)
+    with loading.registered("refusing", Refusing):
+        assert ["books are closed" in run_job(job).response for _ in range(2)] == [True, True]
+    assert Job.objects.get().previous_end is None
+    run = run_job(job)
+    assert (run.successful, run.start.year, products(), len(loads(source))) == (True, 1970, {"A": "1"}, 1)
+
+
+@pytest.mark.parametrize("every_file", [False, True])
+def test_a_failed_file_counts_until_a_newer_one_replaces_it_or_it_is_discarded(db, inbox, every_file):
+    source = folder_source(inbox, quiet_seconds=0, every_file=every_file)
+    job = make_job(source=source)
+    put(inbox, "a.csv", "name\nA\n")
+    assert not run_job(job).successful
+    put(inbox, "b.csv", "sku,price\nB,2\n", minute=1)
+    assert (run_job(job).successful, products()) == (not every_file, {"B": "2"})
+    edl.discard_request(loads(source)[0])
+    assert run_job(job).successful

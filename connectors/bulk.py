@@ -14,7 +14,10 @@ from edl.http import AddressField, CallFailed, CallRefused, HttpOptions, Reply
 from edl.secrets import scrub
 
 MAX_ACTIONS, MAX_BYTES, MAX_ID_BYTES = 1000, 5 << 20, 512
-_TOO_LARGE = 413
+_TOO_LARGE, _ABSENT = 413, 404
+#: No rights or a read-only index, a write that another one got in the way of, and a busy node.
+_PASSING = (401, 403, 409, 429)
+_OF_THE_INDEX = ("index_closed_exception", "index_not_found_exception")
 
 
 class BulkOptions(HttpOptions):
@@ -100,24 +103,28 @@ def _post(options: Mapping[str, Any], actions: list[bytes], key: str) -> list[st
 def _causes(reply: Reply, count: int) -> list[str | None]:
     try:
         results = [
-            (result["status"] + 0, result.get("error"))
+            (verb, result["status"] + 0, result.get("error"))
             for item in reply.json()["items"]
-            for result in item.values()
+            for verb, result in item.items()
         ]
     except (KeyError, TypeError, AttributeError):
         results = []
     if len(results) != count:
         raise CallFailed(f"The reply does not account for every action. {reply.describe()}")
-    for status, error in results:
-        if status == 429 or status >= 500:
-            raise Unavailable(f"The cluster cannot take documents now: {_words(error or status)}")
-    # Deleting what is not there answers 404, with no error.
-    return [
-        f"The index refused it: {_words(error or status)}"
-        if error or (status >= 300 and status != 404)
-        else None
-        for status, error in results
-    ]
+    return [_cause(*result) for result in results]
+
+
+def _cause(verb: str, status: int, error: Any) -> str | None:
+    """A call answers 200 even when the index takes nothing at all. That is no document's fault."""
+    if (status < 300 and not error) or (verb, status) == ("delete", _ABSENT):
+        return None
+    if (
+        status in _PASSING
+        or status >= 500
+        or (isinstance(error, dict) and error.get("type") in _OF_THE_INDEX)
+    ):
+        raise Unavailable(f"The cluster cannot take documents now: {_words(error or status)}")
+    return f"The index refused it: {_words(error or status)}"
 
 
 def _words(error: Any) -> str:

@@ -123,10 +123,15 @@ class Commercetools(HttpDestination):
         return Receipt(reply.text, tickets={} if state == "imported" else {0: ticket})
 
     def _make(self, container: str) -> None:
+        url = f"{self.project_url}/import-containers"
         try:
-            self.client.post(f"{self.project_url}/import-containers", json={"key": container})
+            self.client.post(url, json={"key": container})
         except CallRefused as error:
-            raise CallFailed(f'The import container "{container}" cannot be made. {error}') from None
+            # A container expires after 72 hours, and then all the calls under way try to make it.
+            try:
+                self.client.get(f"{url}/{container}")
+            except CallRefused:
+                raise CallFailed(f'The import container "{container}" cannot be made. {error}') from None
 
 
 def _member(reply: Reply, name: str) -> Any:

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from connectors.lifecycle import delete_connector
+from connectors.outbound.destinations.types import Call, destination_of
 from connectors.outbound.destinations.webhook import signature
 from connectors.outbound.history import deliveries_of
 from connectors.outbound.status import error_lines, standing_of
@@ -192,3 +193,17 @@ def test_any_output_type_is_a_destination(products, receiver):
     run(products, "sku,price\nA,1\n")
     sync(stream)
     assert [(call.method, call.json()) for call in receiver.calls] == [("PUT", {"sku": "A", "price": "1"})]
+
+
+def test_commercetools_goes_on_when_another_call_has_just_made_the_container(products, receiver):
+    receiver.routes["/oauth/token"] = lambda call: Answer(body={"access_token": "a-token"})
+    receiver.routes["/shop/import-containers"] = lambda call: Answer(400, {"message": "Duplicate key."})
+    receiver.routes["/shop/import-containers/loadbay"] = lambda call: Answer(body={"key": "loadbay"})
+    answers = [Answer(body={"operationStatus": [{"state": "processing", "operationId": "1"}]}), Answer(404)]
+    receiver.routes["/shop/product-drafts/import-containers/loadbay"] = lambda call: answers.pop()
+    options = {"import_url": receiver.url, "token_url": f"{receiver.url}/oauth/token", "project": "shop"}
+    stream = make_stream(
+        options | {"client_id": "id", "client_secret": "s3"}, "commercetools", dataset=products
+    )
+    receipt = destination_of(stream).send(Call([None], "{}", "key", None, 1))
+    assert receipt.tickets == {0: "1"}

@@ -15,6 +15,9 @@ class WindowLog(models.Model):
     message = models.TextField(blank=True)
     at = models.DateTimeField(default=timezone.now)
 
+    #: For `edl.retention`.
+    is_history = True
+
 
 class KeptBatch(models.Model):
     """The items of one window at a Keep, or at the start of a branch."""

@@ -8,6 +8,7 @@ from django.core.files.storage import default_storage
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from connectors.models import KeptBatch, WindowLog
 from datasources.datasets.loading import process_of
 from datasources.models import Change
 from edl import Refused, reprocess_request, retention
@@ -18,6 +19,7 @@ from edl.inputs.locations import Attachment
 from edl.models import InputChunk, Line, OutputContent, Process, Request
 from edl.retention import purge
 from edl.states import Stage, Status
+from tests.connecting import make_connector, pipe
 from tests.loading import errors, make_dataset, records, run
 
 
@@ -148,3 +150,11 @@ def test_beat_runs_the_purge(products):
     app.loader.import_default_modules()
     app.tasks[app.conf.beat_schedule["purge"]["task"]]()
     assert not Line.objects.exists()
+
+
+def test_a_connectors_kept_items_and_counts_go_with_the_history(products):
+    run(make_connector(pipe("Keep")).process, "sku,stock\nA,1")
+    for days, left in ((364, 1), (366, 0)):
+        age(days)
+        purged()
+        assert (KeptBatch.objects.count(), WindowLog.objects.exists()) == (left, bool(left))

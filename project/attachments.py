@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
+from edl.extras import missing_extra
+
 #: A download past this size goes to a temporary file.
 _IN_MEMORY = 8 << 20
 
@@ -36,4 +38,4 @@ def attachment_storage(place: str, azure_connection: str) -> dict[str, Any]:
 
 def _require(module: str, extra: str) -> None:
     if find_spec(module) is None:
-        raise ImproperlyConfigured(f"LOADBAY_ATTACHMENTS needs an extra: pip install 'loadbay[{extra}]'")
+        raise ImproperlyConfigured(missing_extra(extra, "LOADBAY_ATTACHMENTS"))

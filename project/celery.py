@@ -1,6 +1,7 @@
 """The Celery app: `celery -A project.celery worker`, and `celery -A project.celery beat`."""
 
 import os
+import ssl
 import sys
 
 import django
@@ -56,6 +57,11 @@ if settings.CELERY_BROKER_URL.startswith("sqs:"):
         443,
     )
     app.conf.worker_enable_remote_control = False
+# Left to itself, Kombu accepts any certificate.
+if settings.CELERY_BROKER_URL.startswith("rediss:"):
+    app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+elif settings.CELERY_BROKER_URL.startswith("amqps:"):
+    app.conf.broker_use_ssl = {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": None}
 app.autodiscover_tasks()
 
 

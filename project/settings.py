@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 
 from project.attachments import attachment_storage
+from project.databases import require_recent_sqlite
 from project.environment import Environment
 from project.home import secret_of
 
@@ -122,6 +123,7 @@ DATABASES = {
 }
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    require_recent_sqlite()
     DATABASES["default"]["OPTIONS"] = {
         # A deferred transaction fails at once, without waiting, when another writer got in first.
         "transaction_mode": "IMMEDIATE",

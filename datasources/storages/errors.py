@@ -4,8 +4,6 @@ import errno
 import socket
 import ssl
 from collections.abc import Iterator
-from importlib import import_module
-from types import ModuleType
 
 from edl.errors import LoadbayError, NotFound, Refused, Unavailable
 from edl.secrets import scrub
@@ -49,15 +47,6 @@ class UnconfirmedHostKey(Refused):
         self.problem = problem
         self.fingerprint = fingerprint
         self.changed = changed
-
-
-def import_extra(module: str, extra: str, subject: str = "This storage") -> ModuleType:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise Refused(
-            f'{subject} needs Loadbay\'s "{extra}" extra. In the checkout, run: pip install ".[{extra}]"'
-        ) from None
 
 
 def detail(cause: object) -> str:

@@ -3,7 +3,7 @@
 import ftplib
 import socket
 import ssl
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from datasources.storages.errors import detail
@@ -12,9 +12,20 @@ from datasources.storages.options import certificate_field
 from edl.errors import Refused
 from edl.registry import register
 
+FAREWELL_SECONDS = 2
+
 
 class FtpsOptions(FtpOptions):
     ca_certificate = certificate_field()
+
+
+class _BriefSocket(ssl.SSLSocket):
+    def unwrap(self) -> socket.socket:
+        """Microsoft's server never answers the end of TLS. The reply to the command says if all arrived."""
+        self.settimeout(FAREWELL_SECONDS)
+        with suppress(OSError):
+            super().unwrap()
+        return self
 
 
 class _ResumingClient(ftplib.FTP_TLS):
@@ -33,9 +44,9 @@ class Ftps(Ftp):
     ftp: _ResumingClient
 
     def new_client(self) -> ftplib.FTP:
-        return _ResumingClient(
-            context=ssl.create_default_context(cadata=self.options["ca_certificate"] or None)
-        )
+        context = ssl.create_default_context(cadata=self.options["ca_certificate"] or None)
+        context.sslsocket_class = _BriefSocket
+        return _ResumingClient(context=context)
 
     def secure(self) -> None:
         try:

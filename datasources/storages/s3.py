@@ -8,12 +8,13 @@ from typing import IO, Any
 
 from django import forms
 
-from datasources.storages.errors import FileChanged, detail, http_failure, import_extra, network_failure
+from datasources.storages.errors import FileChanged, detail, http_failure, network_failure
 from datasources.storages.files import RemoteFile
 from datasources.storages.objects import ObjectStore
 from datasources.storages.options import certificate_field, timeout_field, validate_path
 from datasources.storages.types import CHUNK
 from edl.errors import LoadbayError, Refused
+from edl.extras import import_extra
 from edl.http import AddressField
 from edl.options import Flag, OptionsForm, SecretField
 from edl.registry import register

@@ -9,13 +9,17 @@ from typing import IO, Any
 
 from django import forms
 
-from datasources.storages.errors import MissingFile, OutsideRoot, denied, import_extra, network_failure
+from datasources.storages.errors import MissingFile, OutsideRoot, denied, network_failure
 from datasources.storages.files import RemoteFile, folders_above, under
 from datasources.storages.options import LoginOptions, port_field
 from datasources.storages.types import StorageType
 from edl.errors import LoadbayError, Refused
+from edl.extras import import_extra
 from edl.options import SecretField
 from edl.registry import register
+
+#: 64 reads of 32 KB, as many as OpenSSH's client has under way. Some servers stall or hang up on more.
+READ_AHEAD = 2 << 20
 
 
 class SftpOptions(LoginOptions):
@@ -83,7 +87,12 @@ class Sftp(StorageType):
         return RemoteFile.at(path, entry.st_size, entry.st_mtime)
 
     def fetch(self, file: RemoteFile, sink: IO[bytes]) -> None:
-        self.sftp.getfo(self._real(file.path), sink)
+        # getfo asks for the whole file at once, and its own limit makes it crawl.
+        size = self.sftp.stat(real := self._real(file.path)).st_size
+        with self.sftp.open(real, "rb") as source:
+            for start in range(0, size or 0, READ_AHEAD):
+                sink.writelines(source.readv([(start, min(READ_AHEAD, size - start))]))
+            sink.writelines(iter(lambda: source.read(READ_AHEAD), b""))
 
     def make_folders_for(self, path: str) -> None:
         for folder in folders_above(path):

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from edl.errors import Refused
+from edl.extras import import_extra
 from edl.registry import Extension, Registry, register
 
 LARGEST_FILE = 64 * 1024
@@ -63,12 +64,9 @@ class AwsSecretsManager(SecretProvider):
 
 @lru_cache(maxsize=256)
 def _aws_secret(secret_id: str, period: int) -> str:
-    try:
-        import boto3
-        from botocore.config import Config
-        from botocore.exceptions import BotoCoreError, ClientError
-    except ImportError:
-        raise Refused('AWS Secrets Manager needs an extra: pip install "loadbay[s3]".') from None
+    boto3 = import_extra("boto3", "s3", "AWS Secrets Manager")
+    from botocore.config import Config
+    from botocore.exceptions import BotoCoreError, ClientError
 
     region = secret_id.split(":")[3] if secret_id.startswith("arn:") and secret_id.count(":") > 3 else None
     config = Config(connect_timeout=5, read_timeout=10, retries={"max_attempts": 2})

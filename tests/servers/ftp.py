@@ -1,6 +1,7 @@
 """pyftpdlib, in a process of its own because it changes the working folder."""
 
 import os
+import socket
 import sys
 from pathlib import Path
 
@@ -9,7 +10,10 @@ from tests.servers.process import HOST, ROOT, Server
 
 
 class Ftp(Server):
-    """A `manner` of "tls" demands TLS. "old" lacks MLSD, and never renames onto a file."""
+    """A `manner` of "tls" demands TLS. "old" lacks MLSD, and never renames onto a file.
+
+    "curt" is "tls", but never answers the end of TLS on an upload, and waits for the connection to close.
+    """
 
     user, password = "partner", "ftp-pass-4711"
 
@@ -42,7 +46,16 @@ def _serve(manner, port):
         def ftp_RNTO(self, path):
             return self.respond("550 File exists.") if Path(path).exists() else super().ftp_RNTO(path)
 
-    handler = {"plain": FTPHandler, "tls": Tls, "old": Old}[manner]
+    class Curt(Tls):
+        class dtp_handler(Tls.dtp_handler):
+            def _do_ssl_shutdown(self):
+                self.socket._socket.setblocking(True)
+                while self.receive and socket.socket.recv(self.socket._socket, 1):
+                    pass
+                self._ssl_established = False
+                self.close()
+
+    handler = {"plain": FTPHandler, "tls": Tls, "curt": Curt, "old": Old}[manner]
     handler.auth_failed_timeout = 0.001
     handler.authorizer = DummyAuthorizer()
     handler.authorizer.add_user(Ftp.user, Ftp.password, "files", perm="elradfmw")

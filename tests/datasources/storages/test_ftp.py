@@ -52,3 +52,13 @@ def test_a_connection_that_drops_during_a_transfer_delivers_nothing(new_remote):
             storage.upload("/a.csv", Dropping())
 
         assert "/a.csv" not in remote.files()
+
+
+def test_an_upload_ends_though_the_server_never_answers_the_end_of_tls(new_remote, monkeypatch):
+    monkeypatch.setattr("datasources.storages.ftps.FAREWELL_SECONDS", 0.1)
+    with Ftp("curt") as server:
+        remote = new_remote("ftps", server)
+        with remote.storage(timeout=3) as storage:
+            storage.upload("/a.csv", io.BytesIO(b"a" * 100_000))
+
+        assert remote.files() == {"/a.csv": b"a" * 100_000}

@@ -1,5 +1,6 @@
 """OpenSSH takes passwords only for the system's own accounts, so paramiko's server stands in for those."""
 
+import random
 import socket
 import stat
 import sys
@@ -126,3 +127,17 @@ def test_a_missing_extra_is_named(new_remote, monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
         with pytest.raises(Refused, match=f'"{kind}" extra'), storage:
             pass
+
+
+def test_a_download_has_no_more_reads_under_way_than_openssh_would(new_remote, tmp_path, monkeypatch):
+    remote, content, asked = new_remote("sftp"), random.Random(1).randbytes(5_000_000), []
+    remote.put("/a.csv", content)
+    start = paramiko.SFTPFile._start_prefetch
+    monkeypatch.setattr(
+        paramiko.SFTPFile, "_start_prefetch", lambda *args: (asked.append(len(args[1])), start(*args))
+    )
+
+    with remote.storage() as storage:
+        storage.download(storage.stat("/a.csv"), tmp_path / "copy")
+
+    assert ((tmp_path / "copy").read_bytes() == content, asked) == (True, [64, 64, 25])

@@ -65,5 +65,5 @@ def test_aws_gives_a_secret_or_a_member_of_it(receiver, monkeypatch):
 
 def test_aws_without_its_library_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "boto3", None)
-    with pytest.raises(SecretUnavailable, match=r"loadbay\[s3\]"):
+    with pytest.raises(SecretUnavailable, match=r'pip install "\.\[s3\]"'):
         reveal({"aws": "uncached"})

@@ -40,9 +40,9 @@ class FailedMessageAdmin(ReadOnlyAdmin):
         dead_letters.send_back(letter)
         return f"{letter} runs again."
 
-    @button("Discard", when=_is_dead, danger=True, confirm="Give it up? Its Error line, if any, stays open.")
+    @button("Discard", when=_is_dead, danger=True, confirm="Give it up, with its Error line?")
     def discard(self, request: HttpRequest, letter: FailedMessage) -> str:
-        dead_letters.discard(letter)
+        dead_letters.discard(letter, request.user.get_username())
         return f"{letter} was discarded."
 
     @admin.display(description="State")

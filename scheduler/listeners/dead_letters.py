@@ -8,10 +8,13 @@ from hashlib import sha256
 from django.db import transaction
 from django.utils import timezone
 
+from edl.engine.steering import discard_request
 from edl.errors import Refused
-from edl.states import Stage
+from edl.inbox.remedies import discard_line
+from edl.models import Request
+from edl.states import Stage, Status
 from scheduler.listeners.brokers.types import TOKEN, ListenerType, Message
-from scheduler.listeners.failures import locked, run_again
+from scheduler.listeners.failures import faults_of, locked, run_again
 from scheduler.listeners.intake import lanes_of, submit_messages
 from scheduler.models import FailedMessage, Listener, MessageState
 from scheduler.models.messages import SETTLE
@@ -37,11 +40,24 @@ def send_back(letter: FailedMessage) -> None:
             row.update(**SETTLE)
 
 
-def discard(letter: FailedMessage) -> None:
-    """Give up a dead letter. Its Error line, if it has one, is left to be discarded like any other."""
-    dead = FailedMessage.objects.filter(pk=letter.pk, state=MessageState.DEAD)
-    if not dead.update(**SETTLE):
-        raise Refused(f"{letter} is not a dead letter any more.")
+def discard(letter: FailedMessage, by: str) -> None:
+    """Give up a dead letter and its Error line. An error that several share goes with the last of them."""
+    with transaction.atomic():
+        requests = list(locked([letter.request_id] if letter.request_id else []))
+        if not FailedMessage.objects.filter(pk=letter.pk, state=MessageState.DEAD).update(**SETTLE):
+            raise Refused(f"{letter} is not a dead letter any more.")
+        for request in requests:
+            _discard_errors(request, letter.position, by)
+
+
+def _discard_errors(request: Request, position: int, by: str) -> None:
+    errors = request.lines.filter(status=Status.ERROR)
+    if FailedMessage.objects.filter(request=request).exclude(state=MessageState.SETTLED).exists():
+        errors = errors.filter(single=True, position=position)
+    elif any(fault.line is None for fault in faults_of(request).values()):
+        discard_request(request)
+    for line in errors:
+        discard_line(line, by)
 
 
 def without_returned(listener: Listener, messages: Sequence[Message]) -> list[Message]:

@@ -18,6 +18,8 @@ from scheduler.models.messages import IN_LINE
 from scheduler.routes.handlers import Handler, generated_key, handlers
 
 HELD = "It waits for an earlier message with the same key, which has failed and will be tried again."
+#: A handler's lost connection is taken for an outage for so many pauses in a row: about two minutes.
+MOST_PAUSES = 10
 
 
 class DispatchOptions(OptionsForm):
@@ -47,12 +49,17 @@ class Dispatch(Processor):
         try:
             return self._handler(item.get("route") or "").handle(_payload(item))
         except Exception as error:
-            if is_outage(error):
+            if is_outage(error) and not self._has_waited_out(error):
                 raise
             if key:
                 self.failed_at[key] = min(item.position, self.failed_at.get(key, item.position))
             # Whatever is wrong with one route, the messages for the others go on.
             raise Reject(explain(error)) from error
+
+    def _has_waited_out(self, error: Exception) -> bool:
+        """One message may be what breaks the connection, and it must not stop its lane for ever."""
+        pauses = self.line.pauses if self.line else 0
+        return isinstance(error, ConnectionError | TimeoutError) and pauses >= MOST_PAUSES
 
     @cached_property
     def failed_at(self) -> dict[str, int]:

@@ -8,9 +8,9 @@ from typing import Any
 
 from django import forms
 
-from datasources.storages.errors import import_extra
 from datasources.storages.options import certificate_field
 from edl.errors import Refused, Unavailable
+from edl.extras import import_extra
 from edl.options import Flag, OptionsForm, SecretField
 from edl.registry import register
 from scheduler.listeners.brokers.types import TOKEN, ListenerType, Message, as_text
@@ -20,6 +20,8 @@ logger = logging.getLogger("loadbay.listeners.kafka")
 _TIMEOUT_SECONDS = 10
 #: How often the broker is asked for new partitions, which also shows that it is still there.
 _LOOK_SECONDS = 10
+#: Kafka forgets the offset of an assigned partition a week after its last commit, even while it is read.
+_RENEW_SECONDS = 600
 
 
 class KafkaOptions(OptionsForm):
@@ -68,6 +70,7 @@ class Kafka(ListenerType):
         )
         self.partitions: set[int] = set()
         self._take_partitions()
+        self.renew_at = 0.0
 
     def _settings(self) -> dict[str, Any]:
         options = self.options
@@ -96,7 +99,16 @@ class Kafka(ListenerType):
             self.partitions |= new
         self.looked = time.monotonic()
 
+    def _renew_offsets(self) -> None:
+        """Without this, a quiet partition would be read from its start after the next reconnection."""
+        partitions = [self.kafka.TopicPartition(self.queue, number) for number in self.partitions]
+        stored = self.consumer.committed(partitions, timeout=_TIMEOUT_SECONDS)
+        self._commit({found.partition: found.offset for found in stored if found.offset >= 0})
+        self.renew_at = time.monotonic() + _RENEW_SECONDS
+
     def pull(self, most: int, wait: float) -> list[Message]:
+        if time.monotonic() >= self.renew_at:
+            self._renew_offsets()
         if time.monotonic() - self.looked > _LOOK_SECONDS:
             self._take_partitions()
         # `consume` would wait until it has all that it was asked for.
@@ -115,8 +127,11 @@ class Kafka(ListenerType):
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
         last = dict(message.handle for message in messages)
-        offsets = [self.kafka.TopicPartition(self.queue, number, at + 1) for number, at in last.items()]
-        for committed in self.consumer.commit(offsets=offsets, asynchronous=False):
+        self._commit({number: at + 1 for number, at in last.items()})
+
+    def _commit(self, nexts: Mapping[int, int]) -> None:
+        offsets = [self.kafka.TopicPartition(self.queue, number, at) for number, at in nexts.items()]
+        for committed in self.consumer.commit(offsets=offsets, asynchronous=False) if offsets else ():
             if committed.error:
                 raise Unavailable(f"Kafka took no offset: {committed.error.str()}")
 

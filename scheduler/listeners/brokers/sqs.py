@@ -9,9 +9,9 @@ from typing import Any
 
 from django import forms
 
-from datasources.storages.errors import import_extra
 from datasources.storages.s3 import WITHOUT_PROFILES
 from edl.errors import Refused, Unavailable
+from edl.extras import import_extra
 from edl.http import AddressField
 from edl.options import Flag, OptionsForm, SecretField
 from edl.registry import register

@@ -259,7 +259,7 @@ class ConnectorProcessor(Feeding):
         for load in self.loads:
             if load.place is place:
                 shape, batch = load.view(flow, batch)
-                return [(batch, shape.keys(batch))]
+                return [(load.loader(shape).supplied(batch), shape.keys(batch))]
         return [(batch, key_text([(cells_of(batch, field).text, FieldType.TEXT) for field in key]))]
 
     @property

@@ -41,9 +41,21 @@ class DatasetProcessor(TableProcessor):
         # A small Request goes through all its steps as one instance, and need look only once.
         known = self.request.__dict__.get("dataset")
         if known is None or not known.table:
-            known = Dataset.objects.named(self.options["dataset"], self.request.organization)
+            known = self._find_dataset()
         self.request.__dict__["dataset"] = known
         return known
+
+    def _find_dataset(self) -> Dataset:
+        if (pk := self.request.pinned.get("dataset")) is None:
+            return Dataset.objects.named(self.options["dataset"], self.request.organization)
+        if dataset := Dataset.objects.filter(pk=pk, organization=self.request.organization_id).first():
+            return dataset
+        raise NotFound("The dataset that this Request was submitted for has been deleted.")
+
+    def accept(self, data: Any) -> Any:
+        # The Request takes its turns in this dataset's queue, whatever its Process names later.
+        self.request.pinned["dataset"] = self.dataset.pk
+        return data
 
     @property
     def target(self) -> str:

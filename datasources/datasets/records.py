@@ -106,7 +106,9 @@ def key_values(table: DatasetTable, keys: pl.Series) -> dict[str, pl.Series]:
     }
     if any(column.has_nulls() for column in typed.values()):
         raise refusal
-    return typed
+    # SQLite compares a decimal as text, and holds a key's without trailing zeros.
+    decimals = [field for field in typed if table.columns[field].type == FieldType.DECIMAL]
+    return typed | {field: values.normalised(typed[field], FieldType.DECIMAL) for field in decimals}
 
 
 def bare_records(table: DatasetTable, keys: pl.Series) -> Records:

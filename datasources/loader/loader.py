@@ -93,6 +93,12 @@ class Loader:
             outcome.mark(fate, positions)
         return outcome
 
+    def supplied(self, batch: Batch) -> Batch:
+        """The items without the empty cells that leave the stored value alone."""
+        fields = [field for field in batch.fields if self.rules.empty_keeps and field in self.table.columns]
+        empty = {field: self.shape.parse(batch, field).is_null() for field in fields}
+        return batch.without(empty) if empty else batch
+
     def _key_values(self, batch: Batch) -> dict[str, pl.Series]:
         """A decimal key is stored without trailing zeros, since SQLite compares it as text."""
         typed = {field: self.shape.parse(batch, field) for field in self.shape.key}
@@ -125,7 +131,8 @@ class Loader:
             [field, repr(self.table.columns[field]), self.shape.convention(field).as_dict()]
             for field in fields
         ]
-        seed = crc32(to_json([pl.__version__, self.rules.empty_keeps, self.table.supplier, meaning]).encode())
+        reading = [pl.__version__, self.shape.findings.noun, self.rules.empty_keeps, self.table.supplier]
+        seed = crc32(to_json([reading, meaning]).encode())
         cells = [part for field in fields for part in (batch.text(field), batch.kinds(field))]
         frame = pl.DataFrame({str(number): part for number, part in enumerate(cells) if part is not None})
         return frame.hash_rows(seed ^ crc32(" ".join(frame.columns).encode()) << 32).reinterpret(signed=True)

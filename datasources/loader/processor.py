@@ -1,9 +1,10 @@
 """What the processors on the table loader share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import polars as pl
 from django import forms
 
 from datasources.loader.loader import Loader, Rules, Staged
@@ -66,3 +67,6 @@ class TableProcessor(Processor):
 
     def process_batch(self, batch: Staged) -> Outcome:
         return self.loader.apply(batch)
+
+    def supplied(self, applied: Batch) -> Iterable[tuple[Batch, pl.Series]]:
+        return super().supplied(self.loader.supplied(applied))

@@ -40,7 +40,7 @@ class Correction(DatasetProcessor):
     def accept(self, data: Any) -> Any:
         if self.verb not in self.request.pinned:
             raise Refused(f'The Process "{self.request.process.key}" takes no Requests from outside.')
-        return data
+        return super().accept(data)
 
     def open_table(self) -> DatasetTable:
         return DatasetTable(self.dataset, self.request.pk, heeds_locks=False)

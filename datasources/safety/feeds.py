@@ -33,6 +33,22 @@ class Feed:
         shape, arriving = self.arriving(batch, Outcome())
         return shape.keys(arriving).drop_nulls()
 
+    def doubts_keys(self, batch: Batch) -> bool:
+        """Whether an item of a stored batch may stand for another record than its key cells name."""
+        shape = self.processor.shape
+        if not shape.key:
+            return False
+        view, damaged = shape.view(batch), batch.problems.is_not_null()
+        # A separator inside a cell shifts every cell after it.
+        leading = set(view.fields[: len(shape.key)]) == set(shape.key)
+        if shape.findings.used.get("format") == "csv" and not leading and damaged.any():
+            return True
+        for field in shape.key:
+            unread = shape.parse(view, field).is_null()
+            if unread.any() and (unread & (damaged | (view.text(field).str.strip_chars() != ""))).any():
+                return True
+        return False
+
     @property
     def is_full(self) -> bool:
         """Whether the input has all of its supplier's records, rather than some changes."""

@@ -26,6 +26,8 @@ from edl.values import Convention, FieldType
 _STEP = 20_000
 #: In `Request.pinned`: the datasets from which this Request has removed what it lacks. That happens once.
 _SWEPT = "swept_datasets"
+#: Also there: the removals that the guard has looked at. No other takes place.
+_GUARDED = "guarded_removals"
 _NO_KEYS = pl.Series(dtype=pl.String)
 
 
@@ -62,12 +64,27 @@ def is_outstanding(feed: Feed) -> bool:
     return feed.is_full and bool(feed.table.name) and not swept
 
 
+def note_guarded(request: Request, feeds: Sequence[Feed]) -> None:
+    guarded = [_removal(feed) for feed in feeds if feed.is_full and gap_of(feed) is not None]
+    if guarded or _GUARDED in request.pinned:
+        request.pinned = request.pinned | {_GUARDED: guarded}
+
+
+def _removal(feed: Feed) -> list[Any]:
+    """What decides a removal's reach, and may be edited while the Request runs or waits for a retry."""
+    return [
+        feed.table.dataset.pk,
+        *(feed.options[name] for name in ("scope_field", "scope_value", "mark_field")),
+    ]
+
+
 def remove_lacking(feed: Feed) -> None:
     """Called in the transaction that finishes the Request's turn."""
     request, table = feed.request, feed.table
     swept = request.pinned.get(_SWEPT, [])
     failed = request.lines.filter(single=False, status=Status.ERROR)
-    if not is_outstanding(feed) or failed.exists() or (gap := gap_of(feed)) is None:
+    guarded = _removal(feed) in request.pinned.get(_GUARDED, [])
+    if not guarded or not is_outstanding(feed) or failed.exists() or (gap := gap_of(feed)) is None:
         return
     removed = sum(_remove(feed, part) for part in _parts(feed, gap.lacking))
     count(request.pk, removed=removed)
@@ -101,7 +118,7 @@ def _in_its_queue(feed: Feed) -> bool:
 def _named(feed: Feed) -> pl.Series | None:
     found = [_NO_KEYS.hash()]
     for batch in feed.batches():
-        if (keys := feed.keys_in(batch)) is None:
+        if feed.doubts_keys(batch) or (keys := feed.keys_in(batch)) is None:
             return None
         found.append(keys.hash())
     return pl.concat(found).sort()

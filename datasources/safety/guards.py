@@ -32,6 +32,7 @@ class Guards(Validation):
             full_feeds.check_options(feed)
         if request.started_at or request.released_by:
             return
+        full_feeds.note_guarded(request, feeds)
         guards = (_removals, _rejects, _columns, _moves, _approval)
         if holds := list(chain.from_iterable(guard(feed) for feed in feeds for guard in guards)):
             raise Held(holds)

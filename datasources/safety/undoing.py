@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -24,8 +25,10 @@ from edl.data.outcomes import Fate, Outcome
 from edl.data.types import Input
 from edl.engine.deliveries import results_of
 from edl.engine.submission import submit
+from edl.engine.superseding import supplied_by
 from edl.errors import Refused, Unavailable
 from edl.models import Request, Result
+from edl.processor import processor_for
 from edl.registry import register
 from edl.states import Stage
 from edl.values import FieldType
@@ -59,7 +62,9 @@ def undo(request: Request, *, dry_run: bool = False, by: str = "", wake: bool = 
 
 
 def changed_datasets(request: Request) -> list[Dataset]:
-    if request.dry_run or not request.created + request.updated + request.deleted + request.removed:
+    counted = request.created + request.updated + request.deleted + request.removed
+    # One that came back may have started over, and its counts with it.
+    if request.dry_run or not (counted or request.turn != request.arrival):
         return []
     return list(Dataset.objects.filter(pk__in=request.pinned.get("datasets", ())).exclude(table=""))
 
@@ -122,12 +127,24 @@ class Undo(Correction):
 
     def _keys(self) -> pl.Series:
         """Of the records that the Request changed, or made, whether or not others have changed them since."""
-        table, found = self.table, [pl.Series(dtype=pl.String)]
-        for rows in steps(table, {}, "t._request = %s", [self.undone]):
-            found.append(table.key_texts(table.unpack(rows, table.key)))
+        table, changes = self.table, Change.objects.filter(dataset=self.dataset).values_list("key", flat=True)
         touched = Q(request=self.undone) | Q(earlier_request=self.undone)
-        keys = Change.objects.filter(touched, dataset=self.dataset).values_list("key", flat=True)
-        return pl.concat([*found, pl.Series(list(keys), dtype=pl.String)]).unique().sort()
+        found, untraced = [pl.Series(list(changes.filter(touched)), dtype=pl.String)], []
+        where = "(t._request = %s OR t._request IS NULL)"
+        for rows in steps(table, {"request": "t._request"}, where, [self.undone]):
+            keys, traced = table.key_texts(table.unpack(rows, table.key)), rows["request"].is_not_null()
+            found.append(keys.filter(traced))
+            untraced.append(keys.filter(~traced))
+        return pl.concat([*found, *self._supplied_among(pl.concat(untraced))]).unique().sort()
+
+    def _supplied_among(self, untraced: pl.Series) -> Iterator[pl.Series]:
+        """A row that was changed by SQL has lost its Request, so only the Lines say who may have made it."""
+        undone = Request.objects.get(pk=self.undone)
+        if len(untraced) and undone.created and undone.target and undone.target.name == self.target:
+            # Its Process may be gone from the Configuration. The rows are left alone all the same.
+            with suppress(Refused):
+                for _, keys in supplied_by(processor_for(undone)):
+                    yield keys.filter(keys.is_in(untraced.implode()))
 
     def _items(self, keys: pl.Series) -> Iterator[dict[str, Any]]:
         table, records = self.table, bare_records(self.table, keys)

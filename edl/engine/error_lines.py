@@ -15,8 +15,9 @@ from edl.engine.leases import FRESH, Lease
 from edl.engine.superseding import for_retry
 from edl.models import Cause, Line, Request
 from edl.processor import Processor
-from edl.states import Move, Status
+from edl.states import OPEN, Move, Status
 
+_AT_ONCE = 10_000
 _TYPES = {"carrier": "bigint", "position": "bigint", "digest": "bigint"} | dict.fromkeys(
     ("status", "error", "field", "value", "cause", "key"), "text"
 )
@@ -77,12 +78,25 @@ def items_of(lines: QuerySet) -> tuple[pl.Series, Batch, dict[str, pl.Series]]:
     return ids, batch, {field: pl.Series(at) for field, at in supplied.items()}
 
 
+def rekey(request: Request, shape: Shape) -> None:
+    """Give the Error lines the keys that their items have, now that keys are read in another way."""
+    had = list(request.lines.filter(single=True, status__in=OPEN).values_list("pk", "key"))
+    for start in range(0, len(had), _AT_ONCE):
+        keys = dict(had[start : start + _AT_ONCE])
+        ids, batch, _ = items_of(Line.objects.filter(pk__in=keys))
+        rows = pl.DataFrame({"id": ids, "key": shape.keys(shape.view(batch))})
+        moved = rows.filter(rows["key"].ne_missing(pl.Series([keys[pk] for pk in ids], dtype=pl.String)))
+        moved = moved.with_columns(rekeyed=request.target_id is not None, superseded=pl.lit("[]"))
+        types = {"id": "bigint", "key": "text", "rekeyed": "boolean", "superseded": "jsonb"}
+        sql.update(connection, "edl_line", moved, types, ["id"])
+
+
 def gather_retries(lease: Lease, processor: Processor) -> None:
     """Put the rejected items that are to be retried into batches, less what newer items have supplied."""
     request = processor.request
     due = request.lines.filter(single=True, status=Status.INITIAL, rekeyed=False)
     pks = list(due.order_by("position").values_list("pk", flat=True))
-    size = min(request.process.record_size or 10_000, 10_000)
+    size = min(request.process.record_size or _AT_ONCE, _AT_ONCE)
     for start in range(0, len(pks), size):
         chosen = Line.objects.filter(pk__in=pks[start : start + size])
         ids, batch, supplied = items_of(chosen)

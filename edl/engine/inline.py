@@ -101,5 +101,5 @@ def _tasks(request: Request, help_others: bool) -> Iterator[Task]:
     if request.stage in (Stage.APPLY, Stage.DELIVER) and request.process.has_output:
         outputs = readiness.ready_outputs()
         yield from tasks("output", outputs if help_others else outputs.filter(request=request))
-    if request.stage == Stage.WAIT and help_others and (first := request.ahead().first()):
+    if request.stage in (Stage.READ, Stage.WAIT) and help_others and (first := request.ahead().first()):
         yield from _tasks(first, help_others=False)

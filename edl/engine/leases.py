@@ -17,6 +17,7 @@ from django.db.models.functions import Now
 
 from edl.engine.heartbeat import heartbeat
 from edl.engine.rows import update_row
+from edl.logs import log_traceback
 from edl.models.work import Work, WorkQuerySet
 
 #: SQLite lets waiting writers sleep and try again. Threads of one process can hand over faster.
@@ -52,16 +53,20 @@ class Lease:
         all of it, and the work is done again; any later durable commit takes it along.
         """
         sqlite = connection.vendor == "sqlite"
-        released = self.released
+        released, committed = self.released, []
         queue: AbstractContextManager = _sqlite_writer if sqlite else nullcontext()
         try:
             with queue, transaction.atomic():
+                transaction.on_commit(lambda: committed.append(True))
                 if not sqlite:
                     lazy = "" if durable else "; SET LOCAL synchronous_commit = off"
                     with connection.cursor() as cursor:
                         cursor.execute(f"SET LOCAL application_name = '{self._tag()}'{lazy}")
                 yield
-        except BaseException:
+        except BaseException as error:
+            if committed and isinstance(error, Exception):
+                # From a processor's `on_commit`. The work is done, and must not be taken for rolled back.
+                return log_traceback(error)
             self.released = released
             raise
 

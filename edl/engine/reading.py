@@ -14,6 +14,7 @@ from edl.data.inspection import FieldInspection, KeyInspection
 from edl.data.names import quoted
 from edl.data.shapes import Shape
 from edl.data.types import WHOLE_INPUT, Input, Reading
+from edl.engine.error_lines import rekey
 from edl.engine.leases import Lease
 from edl.errors import BadInput
 from edl.inputs.files import as_input, is_items
@@ -44,8 +45,9 @@ def read(lease: Lease, request: Request) -> list[Line]:
             batches = _as_one(batches)
         findings, lines = _store(lease, processor, reading, batches)
     count = sum(line.size for line in lines)
-    request.reading, request.read, request.stage = findings.as_dict(), count, Stage.WAIT
-    lease.update(reading=request.reading, read=count, read_share=1, context=request.context, stage=Stage.WAIT)
+    found = findings.as_dict()
+    lease.update(reading=found, read=count, read_share=1, context=request.context, stage=Stage.WAIT)
+    request.reading, request.read, request.stage = found, count, Stage.WAIT
     return lines
 
 
@@ -72,6 +74,7 @@ def inspect_again(processor: Processor) -> None:
     if shape.key and shape.key_signature() != findings.key_signature:
         _require_key(shape, request.read)
         _order_duplicates(shape, lines, None)
+        rekey(request, shape)
     request.reading = findings.as_dict()
 
 

@@ -70,7 +70,7 @@ def _start(lease: Lease, request: Request) -> None:
     request.starting = processor
     if holds := _holds(request):
         request.report = {"holds": [hold._asdict() for hold in holds]}
-        lease.update(report=request.report)
+        lease.update(report=request.report, pinned=request.pinned)
         if not request.dry_run:
             message = f"Held: {Held(holds)} Nothing was applied."
             with lease.transaction():
@@ -84,9 +84,12 @@ def _start(lease: Lease, request: Request) -> None:
         processor = processor_for(request)
         if request.turn != request.arrival and processor.key:
             catch_up(lease, processor)
-        catch_up_rekeyed(lease, processor)
-        gather_retries(lease, processor)
-        has_lines = readiness.unfinished_lines().filter(request=request).exists()
+        unfinished = readiness.unfinished_lines().filter(request=request)
+        # Later items of an unfinished batch may supersede the retried ones, which then wait for another turn.
+        if not (request.reading["duplicates"] and unfinished.filter(carries=False).exists()):
+            catch_up_rekeyed(lease, processor)
+            gather_retries(lease, processor)
+        has_lines = unfinished.exists()
     started = {"stage": Stage.APPLY, "started_at": timezone.now()}
     (lease.release if has_lines else lease.update)(**started)
     request.__dict__.update(started)

@@ -146,6 +146,7 @@ def _row(request: Request) -> Any:
 def _requeue(request: Request, move: Move, stage: Stage, **changes: Any) -> None:
     changes |= {"stage": stage, "error": "", "response": "", "executed_at": None, "held": False}
     request.causes.filter(kind__in=(Cause.Kind.REQUEST, Cause.Kind.HELD)).delete()
+    _unload_carriers(request)
     _row(request).move(move, turn=next_turn(request.target), **changes, **FRESH)
 
 

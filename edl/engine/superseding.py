@@ -30,16 +30,19 @@ from edl.states import OPEN, Status
 EVERYTHING = "\x1f*"
 #: Supplied by any newer item. It cancels an older deletion, even if the item has only its key.
 PRESENCE = "\x1f+"
+_FEW_ERRORS = 1000
 
 
 def mark_open_errors(processor: Processor, applied: Batch, own_too: bool) -> None:
     """Tell older rejected items which of their fields these applied items have supplied."""
     request = processor.request
-    waiting = _open_keys(request.pk, request.requested_at, request.turn, request.target_id)
-    if applied.data.is_empty() or (waiting.is_empty() and not own_too):
+    turn, most = (request.pk, request.requested_at, request.turn), max(request.read, _FEW_ERRORS)
+    waiting = None if own_too else _open_keys(*turn, request.target_id, most)
+    if applied.data.is_empty() or (waiting is not None and waiting.is_empty()):
         return
     for supplied, keys in processor.supplied(applied):
-        _mark(request, supplied, keys, keys if own_too else keys.filter(keys.hash().is_in(waiting.implode())))
+        wanted = keys if waiting is None else keys.filter(keys.hash().is_in(waiting.implode()))
+        _mark(request, supplied, keys, wanted)
 
 
 def _mark(request: Request, applied: Batch, keys: pl.Series, wanted: pl.Series) -> None:
@@ -148,9 +151,13 @@ def _overtaken(processor: Processor, mine: pl.DataFrame) -> dict[tuple[str, ...]
 def newer_items(processor: Processor, own_too: bool = False) -> Iterator[tuple[Request, Batch, pl.Series]]:
     """What Requests that arrived later have supplied to the target, with the keys."""
     for theirs in _newer(processor, own_too):
-        for applied in _applied(theirs.request.lines.filter(single=False, cursor__gt=0)):
-            for batch, keys in theirs.supplied(theirs.shape.view(applied)):
-                yield theirs.request, batch, keys
+        for batch, keys in supplied_by(theirs):
+            yield theirs.request, batch, keys
+
+
+def supplied_by(processor: Processor) -> Iterator[tuple[Batch, pl.Series]]:
+    for applied in _applied(processor.request.lines.filter(single=False, cursor__gt=0)):
+        yield from processor.supplied(processor.shape.view(applied))
 
 
 def require_newer_lines(request: Request) -> None:
@@ -226,9 +233,11 @@ def _by_fields(batch: Batch, keys: pl.Series) -> Iterator[tuple[tuple[str, ...],
 
 
 @lru_cache(maxsize=8)
-def _open_keys(request: int, requested_at: datetime, turn: int, target: int) -> pl.Series:
-    """The hashed keys of other Requests' open errors. During one turn they get no more."""
-    errors = Line.objects.filter(target=target, key__isnull=False, status__in=(Status.ERROR, Status.INITIAL))
-    return pl.Series(
-        list(errors.exclude(request=request).values_list("key", flat=True)), dtype=pl.String
-    ).hash()
+def _open_keys(request: int, requested_at: datetime, turn: int, target: int, most: int) -> pl.Series | None:
+    """The hashed keys of other Requests' open errors. During one turn they get no more.
+
+    None if there are more than `most`, so that it is quicker to look each item's key up.
+    """
+    errors = Line.objects.filter(target=target, key__isnull=False, status__in=OPEN).exclude(request=request)
+    keys = list(errors.values_list("key", flat=True)[: most + 1])
+    return pl.Series(keys, dtype=pl.String).hash() if len(keys) <= most else None

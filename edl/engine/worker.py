@@ -109,7 +109,9 @@ def _pause(lease: Lease, pauses: int, message: str, asked: float) -> None:
         min(settings.LOADBAY_FIRST_PAUSE_SECONDS * 2 ** min(pauses, 20), _LONGEST_PAUSE),
         min(asked, _LONGEST_ASKED_PAUSE),
     )
-    lease.release(due_at=in_seconds(seconds), pauses=F("pauses") + 1, error=message)
+    # If only the reply to its last commit was lost, the work is done and the lease is gone.
+    if lease.row.exclude(lease_until=None).exists():
+        lease.release(due_at=in_seconds(seconds), pauses=F("pauses") + 1, error=message)
 
 
 def _run_line(lease: Lease, line: Line) -> bool:

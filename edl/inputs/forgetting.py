@@ -12,6 +12,8 @@ def forget_if_not_stored(request: Request) -> None:
     if not storage_locations[request.storage_location].keeps:
         forget_input(request)
         forget_items(request)
+        if request.process.has_output:
+            request.outputs.exclude(status__in=OPEN).update(content="")
 
 
 def forget_input(request: Request) -> None:
@@ -28,7 +30,8 @@ def forget_items(request: Request) -> bool:
             return False
         request.lines.exclude(status__in=OPEN).update(data=None, item="", original="", value="")
         request.interventions.update(changes={})
-        request.lines.filter(single=True, status__in=(Status.SUCCESS, Status.VOIDED)).update(error="")
+        if not request.dry_run:  # Whose messages are its report.
+            request.lines.filter(single=True, status__in=(Status.SUCCESS, Status.VOIDED)).update(error="")
         if request.status != Status.ERROR:
             Result.objects.filter(request=request).delete()
         note_items_gone(request)

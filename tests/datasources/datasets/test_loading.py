@@ -4,6 +4,8 @@ from decimal import Decimal
 import pytest
 from django.db import connection
 
+from datasources.datasets.records import page_of
+from datasources.datasets.table import DatasetTable
 from datasources.models import Change
 from datasources.signals import records_changed
 from edl.data.cells import from_json
@@ -181,3 +183,16 @@ def test_changed_keys_are_announced_inside_the_transaction():
     run(dataset, "sku,name\na,1\nb,2\nc,1\n")
     records_changed.disconnect(listen)
     assert sorted(heard) == [("b", True), ("c", True)]
+
+
+def test_the_same_text_in_a_cell_and_in_a_json_string_are_different_values():
+    dataset = make_dataset(sku="text", j="json")
+    run(dataset, "sku,j\na,12\n")
+    run(dataset, [{"sku": "a", "j": "12"}])
+    assert records(dataset) == [{"sku": "a", "j": "12"}]
+
+
+def test_a_decimal_key_is_found_in_any_spelling():
+    dataset = make_dataset(sku="decimal")
+    run(dataset, "sku,name\n9.50,Axe\n")
+    assert len(page_of(DatasetTable(dataset), 1, key="9.50")) == 1

@@ -1,5 +1,5 @@
 from datasources.models import Change
-from edl.engine.rehearsals import apply_dry_run
+from edl.engine.rehearsals import apply_dry_run, rejects_of
 from edl.models import Line
 from tests.loading import counts, finish, make_dataset, priced, records, run
 
@@ -38,3 +38,11 @@ def test_a_dry_run_needs_no_table_yet(database):
     dataset = make_dataset("fresh")
     assert counts(run(dataset, [{"sku": 1, "n": 2}], dry_run=True)) == {"read": 1, "created": 1}
     assert (records(dataset), dataset.table) == ([], "")
+
+
+def test_a_dry_run_that_stores_no_input_still_names_its_rejects(dataset, feed):
+    (process := feed()).storage_location = "not-stored"
+    process.save()
+    assert rejects_of(run(process, priced(a="bad"), dry_run=True), 5) == [
+        'Row 2, price: "bad" is not a number.'
+    ]

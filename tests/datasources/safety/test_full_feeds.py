@@ -1,6 +1,7 @@
 import edl
 from edl.engine.steering import release_request
-from tests.loading import column, counts, finish, priced, run
+from edl.engine.worker import perform
+from tests.loading import column, counts, finish, make_dataset, make_process, priced, run
 
 FREELY = {"full_feed": True, "max_removed_percent": 100}
 
@@ -55,3 +56,29 @@ def test_a_late_release_neither_removes_nor_revives_against_newer_feeds(dataset,
     run(process, priced(a=3, b=3, c=3, new=3))
     assert finish(release_request(held, "admin")).status == "SUCCESS"
     assert column(dataset) == {"a": 3, "b": 3, "c": 3, "new": 3}
+
+
+def test_a_row_whose_key_was_shifted_by_a_surplus_cell_is_not_missing(dataset, feed):
+    process = feed(**FREELY)
+    run(process, "brand,sku\nAcme,a\nBolt,b\n")
+    request = run(process, "brand,sku\nAcme,a\nBolt, Inc,b\n")
+    assert list(column(dataset)) == ["a", "b"]
+    assert "Nothing was removed" in request.response
+    assert run(process, "sku,brand\nb,Bolt, Inc\n").removed == 1
+
+
+def test_a_row_whose_key_cannot_be_read_is_not_missing(database):
+    dataset = make_dataset("numbered", sku="integer")
+    process = make_process("load-dataset", options={"dataset": "numbered", **FREELY})
+    run(process, "sku,price\n1,1\n2,2\n")
+    run(process, "sku,price\n1,1\n2x,2\n")
+    assert list(column(dataset)) == [1, 2]
+
+
+def test_a_cancelled_full_feed_removes_nothing(dataset, feed):
+    run(process := feed(**FREELY), priced(a=1, b=1))
+    request = edl.add_request(process, [{"sku": "a", "price": 2}])
+    perform("request", request.pk)
+    perform("line", request.lines.get().pk)
+    finish(edl.cancel_request(request))
+    assert column(dataset) == {"a": 2, "b": 1}

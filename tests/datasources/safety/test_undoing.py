@@ -3,10 +3,12 @@ from django.db import connection
 from django.utils import timezone
 
 import edl
+from datasources.datasets.loading import process_of
 from datasources.datasets.table import DatasetTable
 from datasources.safety.editing import edit_record, locked_fields
 from datasources.safety.undoing import undo
-from tests.loading import column, counts, finish, priced, records, run
+from edl.engine.inline import work_on
+from tests.loading import column, counts, finish, make_dataset, priced, records, run
 
 
 def undone(request, **options):
@@ -36,7 +38,7 @@ def test_records_changed_since_are_left_alone_and_listed(dataset):
     connection.cursor().execute("UPDATE data_products SET brand = 'by hand' WHERE sku = 'b'")
     undoing = undone(first)
     assert column(dataset) == {"a": 2, "b": 1}
-    assert 'changed since: "a"' in undoing.response
+    assert 'changed since: "a", "b".' in undoing.response
 
 
 def test_undos_unwind_one_after_the_other(dataset):
@@ -65,3 +67,38 @@ def test_a_locked_field_outlasts_feeds_until_it_is_unlocked(dataset):
     edit_record(dataset, "a", {}, unlock=["price"])
     run(dataset, "sku,price,brand\na,2,New\n")
     assert column(dataset) == {"a": 2}
+
+
+def test_a_request_that_was_reprocessed_can_still_be_undone(dataset):
+    undone(finish(edl.reprocess_request(run(dataset, priced(a=1)), only_errors=False)))
+    assert records(dataset) == []
+
+
+def test_an_undo_with_no_server_works_off_the_queue_before_it(dataset):
+    first = run(dataset, priced(a=1))
+    edl.add_request(process_of(dataset), [{"sku": "b", "price": 2}])
+    assert (work_on(undo(first)[0], timeout=10).status, column(dataset)) == ("SUCCESS", {"b": 2})
+
+
+def test_an_undo_restores_every_type_under_a_composite_key_and_past_the_last_column(database, monkeypatch):
+    monkeypatch.setattr("datasources.datasets.ddl.MAX_COLUMNS", 10)
+    olds = {
+        "json": {"a": [1, "1.50", None, True]},
+        "float": 0.1 + 0.2,
+        "decimal": "1.234",
+        "integer": 2**63 - 1,
+        "boolean": False,
+        "date": "2026-03-04",
+        "datetime": "2026-03-04T05:06:07.000008Z",
+        "text": ' 007 "\\ ',
+    }
+    types = {f"{place} {type}": type for place in ("own", "more") for type in olds}
+    dataset = make_dataset("wide", ["day", "tier"], day="date", tier="decimal", **types)
+    keys = [{"day": "2026-01-02", "tier": tier} for tier in ("1.500", "10")]
+    strings = {"own json": "12", "more json": "12"}
+    full = {name: olds[type] for name, type in types.items()}
+    assert run(dataset, [keys[0] | full, keys[1] | strings]).status == "SUCCESS"
+    before = records(dataset)
+    emptying = run(dataset, [key | dict.fromkeys(types) for key in keys])
+    assert counts(undone(emptying)) == {"read": 2, "updated": 2}
+    assert records(dataset) == before

@@ -60,3 +60,13 @@ def test_a_failed_output_is_retried_alone_under_the_same_key(ledger, process_wit
     assert [path for path, *_ in sent] == ["a", "a", "b", "a"]
     assert len({key for path, _, key in sent if path == "a"}) == 1
     assert ledger.numbers() == [1]
+
+
+def test_not_stored_keeps_no_copy_of_the_input_in_what_was_sent(process_with):
+    members = {"process_item": lambda self, item: None}
+    process = process_with(members, has_output=True, storage_location="not-stored")
+    add_outputs(process, "a")
+    with recording(sent := [], str):
+        request = run(process, [{"card": "4111"}])
+    assert "4111" in sent[0][1]
+    assert list(request.outputs.values_list("status", "content")) == [("SUCCESS", "")]

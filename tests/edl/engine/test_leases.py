@@ -1,7 +1,9 @@
+import itertools
 import threading
 import time
 
-from django.db import connections
+import pytest
+from django.db import InterfaceError, connections, transaction
 
 import edl
 from edl.engine.leases import in_seconds
@@ -80,3 +82,31 @@ def test_cancelling_stops_at_the_next_commit(ledger, process_with):
     request = finish(edl.add_request(process_with(members, commit_items=1), [{"n": 0}] * 5))
     assert (request.status, ledger.numbers()) == ("VOIDED", [1, 2])
     assert counts(request) == {"read": 5, "processed": 2, "skipped": 3}
+
+
+def test_a_callback_that_fails_after_the_commit_runs_no_item_again(ledger, process_with):
+    def process_item(self, item):
+        ledger.write(item["n"])
+        transaction.on_commit(lambda: 1 / 0)
+
+    process = process_with({"process_item": process_item}, commit_items=2)
+    request = finish(edl.add_request(process, [{"n": n} for n in range(4)]))
+    assert (ledger.numbers(), counts(request)) == ([0, 1, 2, 3], {"read": 4, "processed": 4})
+
+
+@pytest.mark.parametrize("lost", [1, 2, 3])
+def test_a_commit_whose_reply_is_lost_counts_once(ledger, process_with, monkeypatch, lost):
+    process = process_with({"process_item": lambda self, item: ledger.write(item["n"])}, commit_items=1)
+    request, line = read(process, [{"n": 1}, {"n": 2}])
+    commit, commits = connections["default"].commit, itertools.count(1)
+
+    def unanswered():
+        commit()
+        if next(commits) == lost:
+            raise InterfaceError("The connection was lost.")
+
+    monkeypatch.setattr(connections["default"], "commit", unanswered)
+    request = finish(request)
+    line.refresh_from_db()
+    assert (ledger.numbers(), counts(request)) == ([1, 2], {"read": 2, "processed": 2})
+    assert (request.status, request.error, line.error) == ("SUCCESS", "", "")

@@ -3,8 +3,9 @@ import pytest
 import edl
 from datasources.datasets.loading import process_of
 from edl.engine.steering import park, resume
+from edl.engine.worker import perform
 from edl.models import Line
-from tests.loading import counts, errors, finish, make_dataset, records, run
+from tests.loading import counts, errors, finish, make_dataset, make_process, records, run
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -78,3 +79,37 @@ def test_only_a_request_in_error_can_be_discarded():
     assert (request.status, counts(request)) == ("VOIDED", {"read": 2, "created": 1, "skipped": 1})
     with pytest.raises(edl.Refused):
         edl.reprocess_request(request)
+
+
+def test_a_retried_item_yields_to_a_later_one_that_resumes_with_it():
+    dataset = make_dataset(sku="text", price="integer")
+    process = make_process("load-dataset", options={"dataset": dataset.key}, record_size=1)
+    request = edl.add_request(process, [{"sku": "a", "price": "bad"}, {"sku": "a", "price": 2}])
+    perform("request", request.pk)
+    perform("line", request.lines.first().pk)
+    process.configurations.all().delete()
+    assert finish(request).status == "ERROR"
+    process.configurations.create(client=dataset.client)
+    mend(request)
+    assert finish(edl.reprocess_request(request)).status == "SUCCESS"
+    assert (records(dataset), request.lines.filter(status="ERROR").count()) == ([{"sku": "a", "price": 2}], 0)
+
+
+def test_an_empty_cell_that_keeps_the_stored_value_supersedes_nothing():
+    dataset = make_dataset(sku="text", price="integer")
+    process = make_process("load-dataset", options={"dataset": dataset.key, "empty_keeps_value": True})
+    old = run(process, "sku,price,name\na,bad,Old\n")
+    run(process, "sku,price,name\na,,New\n")
+    mend(old)
+    finish(edl.reprocess_request(old))
+    assert records(dataset) == [{"sku": "a", "price": 7, "name": "New"}]
+
+
+def test_open_errors_are_told_even_when_they_are_too_many_to_hold(monkeypatch):
+    monkeypatch.setattr("edl.engine.superseding._FEW_ERRORS", 1)
+    dataset = make_dataset(sku="text", price="integer")
+    old = run(dataset, "sku,price\na,bad\nb,bad\nc,bad\n")
+    run(dataset, "sku,price\nc,1\n")
+    mend(old)
+    finish(edl.reprocess_request(old))
+    assert [record["price"] for record in records(dataset)] == [7, 7, 1]

@@ -4,9 +4,26 @@ import json
 import logging
 import time
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
 
 _tracebacks = logging.getLogger("loadbay.tracebacks")
 _logged: dict[tuple, float] = {}
+_subject: ContextVar[dict[str, Any] | None] = ContextVar("subject", default=None)
+
+
+@contextmanager
+def about(request: Any) -> Iterator[None]:
+    """Whatever this thread logs meanwhile, also from a processor or a library, carries the Request."""
+    token = _subject.set(
+        {"request": request.pk, "process": request.process.key, "organization": request.organization.key}
+    )
+    try:
+        yield
+    finally:
+        _subject.reset(token)
 
 
 def log_traceback(error: BaseException) -> None:
@@ -25,6 +42,7 @@ class JsonFormatter(logging.Formatter):
         message = super().format(record)
         return json.dumps(
             {"time": time, "level": record.levelname, "logger": record.name, "message": message}
+            | (_subject.get() or {})
         )
 
 

@@ -1,5 +1,6 @@
 """Registers the extensions that this app brings."""
 
+import edl.alerts.channels
 import edl.data.json
 import edl.inbox.errands
 import edl.inputs.locations

@@ -11,6 +11,7 @@ from edl.engine.sweep import sweep
 from edl.engine.wakeups import BATCH_QUEUE, Broker, Kind, wake_request
 from edl.engine.worker import drop_broken_connections, perform
 from edl.inbox.closing import close_superseded
+from edl.monitoring.pulses import SWEEP, pulse_if_due
 from edl.retention import purge
 
 logger = logging.getLogger("loadbay.engine")
@@ -29,6 +30,7 @@ def work(kind: Kind, pk: int) -> None:
 def run_sweep() -> None:
     try:
         sweep()
+        pulse_if_due(SWEEP)
     except Error as error:
         note_outage(error)
 

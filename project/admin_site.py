@@ -9,6 +9,7 @@ from unfold.sites import UnfoldAdminSite
 
 class Site(UnfoldAdminSite):
     index_title = "Home"
+    index_template = "project/dashboard.html"
 
     def __init__(self, name: str = "admin") -> None:
         super().__init__(name)
@@ -23,6 +24,11 @@ class Site(UnfoldAdminSite):
         # The shortcut behind "View on site" looks up any object of any tenant.
         own = [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
         return [*page_urls(self), *own]
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        from project.dashboard.views import dashboard
+
+        return super().index(request, dashboard(request) | (extra_context or {}))
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
         @wraps(view)

@@ -3,10 +3,13 @@
 import os
 import ssl
 import sys
+import threading
+from functools import partial
+from typing import Any
 
 import django
 from celery import Celery
-from celery.signals import beat_init, celeryd_init, setup_logging
+from celery.signals import beat_init, celeryd_init, setup_logging, worker_ready
 from django.apps import apps
 from django.conf import settings
 from kombu.entity import Queue
@@ -16,7 +19,10 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
 if not apps.ready:
     django.setup()
 
+from edl.alerts.watcher import start_watcher
+from edl.background import keep_running
 from edl.engine.wakeups import BATCH_QUEUE, SHORT_QUEUE, SWEEP_QUEUE
+from edl.monitoring.pulses import BEAT, keep_pulsing
 
 app = Celery("loadbay", broker=settings.CELERY_BROKER_URL)
 app.conf.update(
@@ -76,3 +82,15 @@ def require_a_broker(**_: object) -> None:
     """On the memory broker, a process of its own would look healthy and never hear of any work."""
     if settings.CELERY_BROKER_URL.startswith("memory:"):
         sys.exit("Set CELERY_BROKER_URL to run workers and beat apart, or else use `loadbay serve`.")
+
+
+@worker_ready.connect
+def announce_worker(sender: Any, **_: object) -> None:
+    queues = list(sender.app.amqp.queues.consume_from)
+    keep_running("pulse", partial(keep_pulsing, queues), threading.Event())
+
+
+@beat_init.connect
+def announce_beat(**_: object) -> None:
+    keep_running("pulse", partial(keep_pulsing, [BEAT]), threading.Event())
+    start_watcher(threading.Event())

@@ -3,7 +3,7 @@
 import os
 import sys
 
-_FIRST = ("serve", "demo", "load", "preview", "export", "apply", "dump", "api-key", "undo")
+_FIRST = ("serve", "demo", "load", "preview", "export", "apply", "dump", "api-key", "undo", "doctor")
 
 
 def main() -> None:

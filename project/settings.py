@@ -108,6 +108,7 @@ if _public.scheme == "https":
 
 if env.str("EMAIL_URL", ""):
     globals().update(env.email_url("EMAIL_URL"))
+LOADBAY_HAS_EMAIL = bool(env.str("EMAIL_URL", ""))
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", f"loadbay@{_public.hostname or 'localhost'}")
 
@@ -199,6 +200,7 @@ SPECTACULAR_SETTINGS = {"TITLE": "Loadbay", "VERSION": "1", "SCHEMA_PATH_PREFIX"
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost"
 LOADBAY_LEASE_SECONDS = env.float("LOADBAY_LEASE_SECONDS", 15)
 LOADBAY_SWEEP_SECONDS = env.float("LOADBAY_SWEEP_SECONDS", 1)
+LOADBAY_PULSE_SECONDS = max(env.float("LOADBAY_PULSE_SECONDS", 10), 0.1)
 LOADBAY_FIRST_PAUSE_SECONDS = env.float("LOADBAY_FIRST_PAUSE_SECONDS", 1)
 LOADBAY_OUTPUT_RETRIES = env.int("LOADBAY_OUTPUT_RETRIES", 30)
 LOADBAY_SYNCHRONOUS_ITEMS = env.int("LOADBAY_SYNCHRONOUS_ITEMS", 100_000)

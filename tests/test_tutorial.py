@@ -12,7 +12,12 @@ def test_each_step_of_the_tutorial_prints_what_the_page_says(installation):
     env = installation.env | {"PATH": f"{LOADBAY.parent}{os.pathsep}{installation.env['PATH']}"}
     for commands, expected in steps:
         done = subprocess.run(
-            ["bash", "-ec", commands], env=env, cwd=installation.folder, capture_output=True, text=True, check=False
+            ["bash", "-ec", commands],
+            env=env,
+            cwd=installation.folder,
+            capture_output=True,
+            text=True,
+            check=False,
         )
         printed = done.stdout + done.stderr
         assert done.returncode == 0, printed

@@ -33,14 +33,14 @@ class StorageAdmin(OptionsMixin, OwnedAdmin):
     @button("Test connection", permission="change", in_list=False)
     def test(self, request: HttpRequest, storage: Storage) -> Any:
         try:
-            return _test(storage)
+            return storage.test()
         except UnconfirmedHostKey:
             return HttpResponseRedirect(self.url("host_key", storage.pk))
 
     @page(permission="change", when=lambda storage: storage.type == "sftp")
     def host_key(self, request: HttpRequest, storage: Storage) -> Any:
         try:
-            return _test(storage)
+            return storage.test()
         except UnconfirmedHostKey as error:
             shown = error
         if request.method == "POST":
@@ -49,7 +49,7 @@ class StorageAdmin(OptionsMixin, OwnedAdmin):
             # Another key may be another server, to which only a superuser may send the stored secrets.
             _pin(storage, shown.fingerprint, trusted=not shown.changed or request.user.is_superuser)
             self.log_change(request, storage, f"Confirmed the host key {shown.fingerprint}")
-            return f"The host key is pinned. {_test(storage)}"
+            return f"The host key is pinned. {storage.test()}"
         return self.render(
             request,
             "edl/form.html",
@@ -61,11 +61,6 @@ class StorageAdmin(OptionsMixin, OwnedAdmin):
             submit_label="Trust this key",
             danger=shown.changed,
         )
-
-
-def _test(storage: Storage) -> str:
-    with storage.open() as files:
-        return files.test()
 
 
 def _pin(storage: Storage, fingerprint: str, *, trusted: bool) -> None:

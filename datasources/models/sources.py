@@ -40,6 +40,10 @@ class Storage(Owned):
 
         return storage_types[self.type](self.options)
 
+    def test(self) -> str:
+        with self.open() as files:
+            return files.test()
+
 
 class Source(Owned):
     type = models.CharField(max_length=120, help_text="How the data arrives.")

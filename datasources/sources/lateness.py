@@ -19,7 +19,7 @@ def missed_interval(minutes: int, last: datetime | None, since: datetime, now: d
 def missed_time(
     by: time, days: str, last: datetime | None, since: datetime, now: datetime
 ) -> datetime | None:
-    """The latest time of day that has passed, if its feed has not come. Yesterday's late one is not today's."""
+    """The latest such time, if its feed has not come. Yesterday's late feed is not today's."""
     zone = timezone.get_default_timezone()
     dates = (now.astimezone(zone).date() - timedelta(days=back) for back in range(8))
     times = (datetime.combine(date, by, zone) for date in dates if date.weekday() < _DAYS[days])

@@ -26,6 +26,7 @@ from edl.errors import LoadbayError
 from edl.inputs.locations import storage_locations
 from edl.inputs.previews import is_kept, start_of
 from edl.models import Process, Request
+from edl.monitoring.pulses import Pulses
 from edl.states import Move, Stage
 
 #: A remote storage may fetch a whole file to give its start, so a larger one is shown only when asked for.
@@ -64,7 +65,7 @@ class RequestAdmin(ReadOnlyAdmin):
         "requested_at",
     )
     list_filter = ("status", "held", "dry_run", "requested_at", "process", "organization")
-    list_lookups = ("origin", "stage")
+    list_lookups = ("origin", "stage", "failure")
     search_fields = ("input_name",)
     search_help_text = "Number, file, Process or submitter"
     ordering = ("-pk",)
@@ -199,7 +200,6 @@ class RequestAdmin(ReadOnlyAdmin):
         )
 
     def _progress(self, row: Request) -> str:
-        share = row.read_share if row.stage == Stage.READ else 1 - row.pending / max(row.read, 1)
         counts = row.counts | ({"removed": row.removed} if row.removed else {})
         context = {
             "state": self.state(row),
@@ -207,8 +207,8 @@ class RequestAdmin(ReadOnlyAdmin):
             # One without items, such as a job's, only waits for others.
             "measured": row.stage != Stage.DONE and (row.stage == Stage.READ or row.read > 0),
             "stage": row.get_stage_display(),
-            "percent": int(share * 100),
-            "waiting": waiting_for(row),
+            "percent": int(row.share_done * 100),
+            "waiting": waiting_for(row, Pulses.read().stoppage if row.stage != Stage.DONE else ""),
             "counts": [(name, number, f"{number:,}") for name, number in counts.items()],
             "response": not row.held and row.response and text_block(row.response),
             "error": row.stage == Stage.DONE and row.error not in row.response and row.error,

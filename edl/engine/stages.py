@@ -1,5 +1,6 @@
 """A Request's own steps: read, start in its turn, finish, and end."""
 
+import logging
 from typing import Any
 
 from django.db import transaction
@@ -22,6 +23,8 @@ from edl.processor import Processor, processor_for
 from edl.signals import request_ended, request_starting
 from edl.states import Move, Stage, Status
 from edl.validations import validations
+
+logger = logging.getLogger("loadbay.engine")
 
 
 def advance(lease: Lease, request: Request) -> Line | None:
@@ -171,3 +174,5 @@ def _end(lease: Lease, request: Request, move: Move, **changes: Any) -> None:
     for name, value in changes.items():
         setattr(request, name, value)
     announce_end(request)
+    counts = ", ".join(f"{number} {name}" for name, number in request.counts.items() if number) or "no items"
+    transaction.on_commit(lambda: logger.info("%s ended in %s: %s.", request, move.destination.label, counts))

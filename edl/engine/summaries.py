@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
+from django.db.models.functions import Concat, Now
+
 from edl.data.names import quoted
 from edl.engine import readiness
 from edl.models import Request
+from edl.models.requests import in_queue
 from edl.states import Stage, Status
 
 
@@ -30,20 +34,60 @@ def summary(request: Request, failures: Sequence[str] = ()) -> str:
     return " ".join([*sentences, *failures])
 
 
-def waiting_for(request: Request) -> str:
+def waiting_for(request: Request, stoppage: str = "") -> str:
     """Why an unfinished Request is not going forward, or "" while it is."""
-    if request.stage == Stage.DONE or request.parked:
-        return request.parked
-    if request.stage == Stage.WAIT and (ahead := request.ahead().first()):
-        return f"Waiting for {ahead}, which came first and has the same target."
-    for rows in (
-        Request.objects.filter(pk=request.pk),
-        readiness.unfinished_lines().filter(request=request),
-        readiness.unfinished_outputs().filter(request=request),
-    ):
-        if cause := rows.filter(pauses__gt=0).values_list("error", flat=True).first():
-            return f"Paused, and will be tried again: {cause}"
-        # Due later, but not for an outage: it has raised Waiting.
-        if cause := rows.exclude(due_at=None).values_list("error", flat=True).first():
-            return cause
-    return "Waiting for a worker." if request.status == Status.INITIAL else ""
+    return reasons_for_waiting([request], stoppage)[request.pk]
+
+
+def reasons_for_waiting(requests: Sequence[Request], stoppage: str = "") -> dict[int, str]:
+    """The same by id, in one query. `stoppage` says why no worker will come, if that is known."""
+    reasons = {request.pk: request.parked for request in requests}
+    if not (going := [r.pk for r in requests if r.stage != Stage.DONE and not r.parked]):
+        return reasons
+    lines = readiness.unfinished_lines().filter(request=OuterRef("pk"))
+    outputs = readiness.unfinished_outputs().filter(request=OuterRef("pk"))
+    # An output gets its contents in order, so another Request's failing one holds these up.
+    own_outputs = readiness.unfinished_outputs().filter(request=OuterRef(OuterRef("pk"))).values("output")
+    in_front = readiness.unfinished_outputs().filter(output__in=own_outputs)
+    ahead = in_queue().filter(target=OuterRef("target"), turn__lt=OuterRef("turn")).order_by("turn")
+    leased = Q(lease_until__gt=Now())
+    rows = Request.objects.filter(pk__in=going).values(
+        "pk",
+        "stage",
+        "status",
+        first=Subquery(ahead.values("pk")[:1]),
+        own=_CAUSE,
+        of_line=_first_cause(lines),
+        of_output=_first_cause(outputs),
+        of_other=_first_cause(in_front),
+        in_hand=leased | Exists(lines.filter(leased)) | Exists(outputs.filter(leased)),
+    )
+    for row in rows:
+        if row["stage"] == Stage.WAIT and row["first"]:
+            reason = f"Waiting for Request {row['first']}, which came first and has the same target."
+        elif cause := row["own"] or row["of_line"] or row["of_output"]:
+            reason = cause
+        elif row["stage"] == Stage.DELIVER and row["of_other"]:
+            reason = "Its outputs wait behind an earlier one, which is being tried again."
+        elif not row["in_hand"] and (stoppage or row["status"] == Status.INITIAL):
+            reason = f"Waiting for a worker. {stoppage}".strip()
+        else:
+            reason = ""
+        reasons[row["pk"]] = reason
+    return reasons
+
+
+#: Work that is due later has met an outage, or else has raised Waiting.
+_CAUSE = Case(
+    When(
+        pauses__gt=0,
+        then=Concat(Value("Paused, and will be tried again: "), "error", output_field=TextField()),
+    ),
+    When(due_at__isnull=False, then="error"),
+    output_field=TextField(),
+)
+
+
+def _first_cause(rows: QuerySet) -> Subquery:
+    waiting = rows.filter(Q(pauses__gt=0) | Q(due_at__isnull=False)).order_by("-pauses", "pk")
+    return Subquery(waiting.values(why=_CAUSE)[:1])

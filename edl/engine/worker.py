@@ -20,6 +20,7 @@ from edl.engine.steering import hurry
 from edl.engine.wakeups import Kind
 from edl.engine.windows import LineRun
 from edl.errors import LoadbayError, Waiting
+from edl.logs import about
 from edl.models import Cause, Line, OutputContent, Request
 from edl.signals import working_for
 from edl.states import Move
@@ -58,7 +59,7 @@ def _attempt(kind: Kind, work: Any) -> tuple[bool, Any]:
     if not (lease := claim(work, status=Move.START.destination)):
         return False, None
     request = work if kind == "request" else work.request
-    with heartbeat.keeping(lease), _announced(request.organization_id), suppress(LeaseLost):
+    with heartbeat.keeping(lease), _announced(request.organization_id), about(request), suppress(LeaseLost):
         try:
             if work.crashes >= MAX_CRASHES:
                 raise LoadbayError(

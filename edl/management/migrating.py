@@ -12,14 +12,18 @@ from django.db.migrations.recorder import MigrationRecorder
 _ADVISORY_LOCK = 0x6C6F6164626179
 
 
-def migrate_if_needed() -> None:
+def pending_migrations() -> set[tuple[str, str]]:
     # Comparing names takes a millisecond, where loading the migrations takes a tenth of a second.
     on_disk = {
         (app.label, path.stem)
         for app in apps.get_app_configs()
         for path in Path(app.path, "migrations").glob("[0-9]*.py")
     }
-    if not on_disk <= set(MigrationRecorder(connection).applied_migrations()):
+    return on_disk - set(MigrationRecorder(connection).applied_migrations())
+
+
+def migrate_if_needed() -> None:
+    if pending_migrations():
         with _alone():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 

@@ -128,6 +128,11 @@ class Request(Work):
         return self.read - sum(getattr(self, fate) for fate in FATES)
 
     @property
+    def share_done(self) -> float:
+        """Of the reading, and after that of the items."""
+        return self.read_share if self.stage == Stage.READ else 1 - self.pending / max(self.read, 1)
+
+    @property
     def counts(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in ("read", *FATES, "pending")}
 

@@ -18,8 +18,10 @@ from django.conf import settings
 from django.db import close_old_connections
 from kombu.exceptions import OperationalError
 
+from edl.alerts.watcher import start_watcher
 from edl.background import keep_running
 from edl.engine.wakeups import BATCH_QUEUE, SHORT_QUEUE, SWEEP_QUEUE, Broker
+from edl.monitoring.pulses import BEAT, QUEUES, keep_pulsing
 from project.celery import app
 
 logger = logging.getLogger("loadbay.server")
@@ -33,7 +35,11 @@ def start_workers(stop: threading.Event, threads: int | None = None) -> list[thr
     Broker.in_this_process = True
     app.loader.import_default_modules()
     app.finalize()
-    started = [keep_running("beat", _beat, stop)]
+    started = [
+        keep_running("beat", _beat, stop),
+        keep_running("pulse", partial(keep_pulsing, [BEAT, *QUEUES]), stop),
+        *start_watcher(stop),
+    ]
     for queue, count in ((SWEEP_QUEUE, 1), (SHORT_QUEUE, threads), (BATCH_QUEUE, threads)):
         consume = partial(_consume, queue, _bell(queue))
         started += [keep_running(f"{queue}-{number + 1}", consume, stop) for number in range(count)]

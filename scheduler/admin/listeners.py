@@ -16,22 +16,12 @@ from edl.admin import ConfinedAdmin, Menu, OptionSet, OptionsMixin, Section, bad
 from scheduler.listeners.addressing import process_named_by
 from scheduler.listeners.brokers.types import listener_types
 from scheduler.listeners.pool import unfinished
-from scheduler.models import Listener, ListenerLease, ListenerState, MessageState
+from scheduler.listeners.readiness import state_of
+from scheduler.models import Listener, ListenerState, MessageState
 from scheduler.models.messages import IN_LINE
 
 _TONES = {"LISTENING": "good", "FAILED": "bad", "RECONNECTING": "warning", "WAITING": "busy"}
 _RATE_SECONDS = 60
-_NOBODY = "No process reads it. Start loadbay serve or loadbay listen."
-
-
-def state_of(listener: Listener) -> tuple[ListenerState, str, str]:
-    """The state, the reason for it, and the process that reads."""
-    lease = getattr(listener, "lease", None) or ListenerLease()
-    if lease.held:
-        return ListenerState(lease.state), lease.detail, lease.holder.partition(" ")[0]
-    if lease.holder or not lease.detail:
-        return ListenerState.STOPPED, _NOBODY if listener.enabled else "It is not enabled.", ""
-    return ListenerState(lease.state), lease.detail, ""
 
 
 @admin.register(Listener)

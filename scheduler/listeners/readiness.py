@@ -1,4 +1,4 @@
-"""Whether a listener can start in this process, and whether the listener modes are true."""
+"""Whether a listener runs or can start in this process, and whether the listener modes are true."""
 
 import os
 
@@ -6,8 +6,9 @@ from django.conf import settings
 
 from edl.errors import Refused
 from scheduler.listeners.brokers.types import listener_types
-from scheduler.models import Listener, Setup
+from scheduler.models import Listener, ListenerLease, ListenerState, Setup
 
+_NOBODY = "No process reads it. Start loadbay serve or loadbay listen."
 _TRANSPORTS = {
     **dict.fromkeys(("rediss", "sentinel", "socket"), "redis"),
     **dict.fromkeys(("amqps", "pyamqp", "librabbitmq", "rabbitmq"), "amqp"),
@@ -22,6 +23,16 @@ def switched_off(listener: Listener, setup: Setup) -> str:
     if setup.available_listeners is not None and listener.type not in setup.available_listeners:
         return f'Its type "{listener.type}" is not among the available-listeners.'
     return ""
+
+
+def state_of(listener: Listener) -> tuple[ListenerState, str, str]:
+    """The state, the reason for it, and the process that reads."""
+    lease = getattr(listener, "lease", None) or ListenerLease()
+    if lease.held:
+        return ListenerState(lease.state), lease.detail, lease.holder.partition(" ")[0]
+    if lease.holder or not lease.detail:
+        return ListenerState.STOPPED, _NOBODY if listener.enabled else "It is not enabled.", ""
+    return ListenerState(lease.state), lease.detail, ""
 
 
 def queue_of(listener: Listener) -> str:

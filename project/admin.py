@@ -1,0 +1,3 @@
+"""Registers the dashboard's own addresses."""
+
+import project.dashboard.views  # noqa: F401

@@ -4,13 +4,16 @@ WORKERS ?= 3
 UV := .tools/uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test wheel-test lint install
+.PHONY: demo test wheel-test benchmark lint install
 
 demo: install
 	$(BIN)/loadbay demo $(ARGS)
 
 test: install
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
+
+benchmark: install
+	$(BIN)/python -m benchmarks $(ARGS)
 
 wheel-test: $(UV)
 	UV=$(abspath $(UV)) PYTHON=$(PYTHON) .ci/wheel

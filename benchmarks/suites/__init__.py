@@ -1,0 +1,20 @@
+"""A suite is a function that takes the Bench and yields Figures. They run in this order."""
+
+SUITES = {
+    "load": "loading:headline",
+    "load-more": "loading:more",
+    "peers": "loading:slow_peers",
+    "engine": "engine:suite",
+    "formats": "formats:against_peers",
+    "push": "push:suite",
+    "connector": "connector:suite",
+    "scheduler": "scheduler:suite",
+    "streams": "streams:suite",
+    "safety": "safety:suite",
+    "admin": "admin:suite",
+    "wide": "wide:suite",
+    "bmecat-memory": "formats:bmecat_memory",
+    "huge": "loading:huge",
+    "wide-large": "wide:large",
+}
+ONLY_BY_NAME = ("wide-large",)

@@ -1,7 +1,7 @@
 """The Streams window."""
 
 from datetime import timedelta
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import urlencode
 
 from django import forms
@@ -69,7 +69,7 @@ class StreamAdmin(OptionsMixin, OwnedAdmin):
         ("What is sent", {"fields": ("filter", "connector", "send_deletions", "info_expression")}),
         ("Grouping, batches and retries", {"fields": tuple(settings.LOADBAY_STREAM_DEFAULTS)}),
     )
-    fieldsets = (("Now", {"fields": ("overview",)}), *add_fieldsets)
+    fieldsets: ClassVar[Any] = (("Now", {"fields": ("overview",)}), *add_fieldsets)
 
     def get_readonly_fields(self, request: Any, obj: Any = None) -> Any:
         fixed = ("overview", "dataset", "model") if obj else () if request.user.is_superuser else ("model",)

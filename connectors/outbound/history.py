@@ -25,7 +25,8 @@ _SCHEMA = (
     | dict.fromkeys(("number", "digest", "version", "changed", "doubt_until"), pl.Int64)
     | {"deleted": pl.Boolean}
 )
-_Last = namedtuple("_Last", [*_SCHEMA, "line", "at"])  # type: ignore[misc]
+_LAST = [*_SCHEMA, "line", "at"]
+_Last = namedtuple("_Last", _LAST)  # type: ignore[misc]
 _KEY = {"stream_id": "bigint", "key": "text", "number": "integer"}
 _PURGED_AT_ONCE = 5000
 
@@ -53,7 +54,7 @@ def latest(stream: Stream, keys: pl.Series) -> dict[str, Any]:
         rows = f"CROSS JOIN {_TABLE} d WHERE d.rowid = (SELECT t.rowid {own} LIMIT 1)"
     else:
         rows = f"CROSS JOIN LATERAL (SELECT * {own} LIMIT 1) d"
-    columns = ", ".join(f"d.{sql.quote(name)}" for name in _Last._fields)
+    columns = ", ".join(f"d.{sql.quote(name)}" for name in _LAST)
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {columns} FROM {given.source} {rows}", given.parameters)
         return {row[0]: _Last._make(row) for row in cursor.fetchall()}

@@ -117,8 +117,9 @@ def _type(field: Any) -> FieldType:
 
 
 def _text(field: Any, found: Iterable[Any]) -> pl.Series:
-    write = to_json if _type(field) == FieldType.JSON else lambda value: to_cell(value)[0]
-    return pl.Series([None if value is None else write(value) for value in found], dtype=pl.String)
+    if _type(field) == FieldType.JSON:
+        found = (None if value is None else to_json(value) for value in found)
+    return pl.Series([to_cell(value)[0] for value in found], dtype=pl.String)
 
 
 def _value(field: Any, stored: str | None) -> Any:

@@ -51,7 +51,7 @@ class Commercetools(HttpDestination):
             "client_secret",
             "scope",
         ]
-        harmless = ("timeout", "container", "resource", "scope")  # type: ignore[assignment]
+        harmless = ("timeout", "container", "resource", "scope")
 
         import_url = AddressField(
             label="Import API URL", help_text="Such as https://import.europe-west1.gcp.commercetools.com."

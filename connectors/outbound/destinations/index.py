@@ -17,7 +17,7 @@ class Index(Destination):
     most_items = MAX_ACTIONS
 
     class Options(LimitOptions, BulkOptions):
-        pass
+        harmless = ("index",)
 
     def encode(self, messages: Sequence["Message"]) -> str:
         return b"".join(_action(message).lines(self.options["index"]) for message in messages).decode()

@@ -49,6 +49,7 @@ class Rest(HttpDestination):
 
     class Options(LimitOptions, HttpOptions):
         field_order = ["url", "method", "delete_url"]
+        harmless = ("method",)
 
         url = AddressField(label="URL", help_text="Gets each record, or each batch of them.")
         method = forms.ChoiceField(

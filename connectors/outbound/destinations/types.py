@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class LimitOptions(OptionsForm):
-    harmless = ("rate_limit", "concurrency")
+    harmless: ClassVar[tuple[str, ...]] = ("rate_limit", "concurrency")
 
     rate_limit = forms.FloatField(
         required=False, min_value=0.01, help_text="The most calls in a second. Leave empty for no limit."

@@ -44,7 +44,7 @@ class Webhook(HttpDestination):
 
     class Options(LimitOptions, HttpOptions):
         field_order = ["url", *_SECRETS, "event"]
-        harmless = ("event",)  # type: ignore[assignment]
+        harmless = ("event",)
 
         url = AddressField(label="URL", help_text="Gets each event.")
         secret = SecretField(help_text="whsec_ and then 24 to 64 random bytes in base64.")

@@ -1,7 +1,7 @@
 """FTP, without encryption."""
 
 import ftplib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from typing import IO
@@ -29,6 +29,17 @@ class FtpOptions(LoginOptions):
     )
 
 
+class Client(ftplib.FTP):
+    def retrlines(self, cmd: str, callback: Callable[[str], object] | None = None) -> str:
+        """Pure-FTPd ends a long listing early, and reports success. The newest file could be missing."""
+        if "output truncated" in (reply := super().retrlines(cmd, callback)).lower():
+            raise Refused(
+                f"The FTP server lists only part of the folder: {detail(reply)}."
+                " Move old files to another folder, or have the server's limit raised."
+            )
+        return reply
+
+
 @register("ftp")
 class Ftp(StorageType):
     label = "FTP (not encrypted)"
@@ -39,7 +50,7 @@ class Ftp(StorageType):
         return f"{self.search_key}://{self.options['host']}:{self.options['port']}"
 
     def new_client(self) -> ftplib.FTP:
-        return ftplib.FTP()
+        return Client()
 
     def secure(self) -> None:
         """Runs before the login."""

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from datasources.storages.errors import detail
-from datasources.storages.ftp import Ftp, FtpOptions
+from datasources.storages.ftp import Client, Ftp, FtpOptions
 from datasources.storages.options import certificate_field
 from edl.errors import Refused
 from edl.registry import register
@@ -28,7 +28,7 @@ class _BriefSocket(ssl.SSLSocket):
         return self
 
 
-class _ResumingClient(ftplib.FTP_TLS):
+class _ResumingClient(Client, ftplib.FTP_TLS):
     """Resumes the commands' TLS session for the data, which many servers demand and ftplib does not do."""
 
     def ntransfercmd(self, cmd: str, rest: Any = None) -> tuple[socket.socket, int | None]:

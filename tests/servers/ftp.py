@@ -13,6 +13,7 @@ class Ftp(Server):
     """A `manner` of "tls" demands TLS. "old" lacks MLSD, and never renames onto a file.
 
     "curt" is "tls", but never answers the end of TLS on an upload, and waits for the connection to close.
+    "capped" says that it has cut each listing short.
     """
 
     user, password = "partner", "ftp-pass-4711"
@@ -55,7 +56,13 @@ def _serve(manner, port):
                 self._ssl_established = False
                 self.close()
 
-    handler = {"plain": FTPHandler, "tls": Tls, "curt": Curt, "old": Old}[manner]
+    class Capped(FTPHandler):
+        def respond(self, line, **options):
+            super().respond(
+                "226 Output truncated to 2 matches" if line.startswith("226") else line, **options
+            )
+
+    handler = {"capped": Capped, "plain": FTPHandler, "tls": Tls, "curt": Curt, "old": Old}[manner]
     handler.auth_failed_timeout = 0.001
     handler.authorizer = DummyAuthorizer()
     handler.authorizer.add_user(Ftp.user, Ftp.password, "files", perm="elradfmw")

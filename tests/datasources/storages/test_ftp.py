@@ -62,3 +62,9 @@ def test_an_upload_ends_though_the_server_never_answers_the_end_of_tls(new_remot
             storage.upload("/a.csv", io.BytesIO(b"a" * 100_000))
 
         assert remote.files() == {"/a.csv": b"a" * 100_000}
+
+
+def test_a_listing_that_the_server_cut_short_is_refused(new_remote):
+    refused = pytest.raises(Refused, match="lists only part of the folder")
+    with Ftp("capped") as server, new_remote("ftp", server).storage() as storage, refused:
+        list(storage.list("/"))

@@ -1,3 +1,3 @@
 """This app's windows."""
 
-from connectors.admin import connectors, saved_pipes, streams
+from connectors.admin import connectors, saved_pipes, streams, wizard

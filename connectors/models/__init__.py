@@ -1,5 +1,6 @@
 from connectors.models.changes import Capture, Delivery, InFlight, Waiting
 from connectors.models.connectors import Connector, Revision, SavedPipe, SavedPipeVersion
+from connectors.models.drafts import Draft, Layout
 from connectors.models.operations import ImportedResult
 from connectors.models.runs import KeptBatch, WindowLog
 from connectors.models.streams import Stream, StreamChild, StreamState
@@ -8,9 +9,11 @@ __all__ = [
     "Capture",
     "Connector",
     "Delivery",
+    "Draft",
     "ImportedResult",
     "InFlight",
     "KeptBatch",
+    "Layout",
     "Revision",
     "SavedPipe",
     "SavedPipeVersion",

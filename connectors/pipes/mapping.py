@@ -98,7 +98,9 @@ class Map(Pipe):
         if made := spelling(self.sources, name):
             tree = self.sources[made]
             # A name with a dot may be a path, which no column of the input stands for.
-            return Trace(fields_given(tree), unchanged and tree.op == "field" and "." not in tree.value)
+            return Trace(
+                fields_given(tree), unchanged and tree.op == "field" and not _may_be_path(tree.value)
+            )
         return Trace() if spelling(options["rename"], name) else Trace((name,), unchanged)
 
     def process_batch(self, batch: Batch, step: Step) -> Batch:
@@ -133,6 +135,12 @@ class Map(Pipe):
         elif self.options["unlisted"] == "null":
             cells = Cells(cells.text.set(unlisted, None), cells.kinds)
         return found.where(listed, cells)
+
+
+def _may_be_path(name: str) -> bool:
+    """The dots of "Art.-Nr." and "Price excl. VAT" end abbreviations."""
+    parts = name.split(".")
+    return len(parts) > 1 and all(part and part[0] not in " -" for part in parts)
 
 
 def _nested(members: Mapping[str, Cells]) -> dict[str, Cells]:

@@ -36,8 +36,15 @@ TYPES = MappingField(
 )
 
 
+def check_size(file: Any) -> None:
+    if file.size > settings.LOADBAY_MAX_BODY_MB << 20:
+        raise forms.ValidationError(f"The file is larger than {settings.LOADBAY_MAX_BODY_MB:,} MB. Split it.")
+
+
 class SubmitForm(StyledForm):
-    file = forms.FileField(widget=DropWidget, help_text="CSV, xlsx, JSON or XML, also as zip or gzip.")
+    file = forms.FileField(
+        widget=DropWidget, validators=[check_size], help_text="CSV, xlsx, JSON or XML, also as zip or gzip."
+    )
     into = forms.ChoiceField(help_text="Where the file's items go.")
     dataset: Any = forms.ModelChoiceField(None, help_text="Records with the same key are updated.")
     process: Any = forms.ModelChoiceField(None, help_text="It decides what is done with the items.")
@@ -91,13 +98,6 @@ class SubmitForm(StyledForm):
 
     def reading_fields(self) -> list[forms.BoundField]:
         return [field for field in self if field.name.startswith("format")]
-
-    def clean_file(self) -> Any:
-        if self.cleaned_data["file"].size > settings.LOADBAY_MAX_BODY_MB << 20:
-            raise forms.ValidationError(
-                f"The file is larger than {settings.LOADBAY_MAX_BODY_MB:,} MB. Split it."
-            )
-        return self.cleaned_data["file"]
 
     def clean_types(self) -> dict[str, str]:
         try:

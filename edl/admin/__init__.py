@@ -1,6 +1,18 @@
 """What every app builds its windows from, and this app's own windows."""
 
-from edl.admin import alerts, api_keys, configurations, health, lines, processes, requests, tenants, users
+from edl.admin import (
+    alerts,
+    api_keys,
+    configurations,
+    health,
+    inbox,
+    inbox_items,
+    lines,
+    processes,
+    requests,
+    tenants,
+    users,
+)
 from edl.admin.actions import button, page
 from edl.admin.base import ConfinedAdmin, ConfinedInline, OwnedAdmin, ReadOnlyAdmin, RequestPartAdmin
 from edl.admin.display import badge, facts, link, moment, table, text_block

@@ -77,16 +77,20 @@ def _panel(
     return render_to_string("edl/panel.html", context)
 
 
-def how_it_was_read(row: Request) -> str:
-    options = options_form().base_fields
-    used = row.format_options | row.reading.get("used", {})
-    shown: dict[str, Any] = {}
-    if format := used.pop("format", row.format):
+def reading_facts(used: dict[str, Any]) -> dict[str, str]:
+    """Reading options, with the `format`, in words."""
+    options, shown = options_form().base_fields, {}
+    if format := used.get("format"):
         shown["Type of data"] = dict(data_types.choices()).get(format, format)
     for name, value in used.items():
-        if value not in (None, "", [], {}):
+        if name != "format" and value not in (None, "", [], {}):
             label = getattr(options.get(name), "label", None) or pretty_name(name)
             shown[str(label)] = _spelt(value)
+    return shown
+
+
+def how_it_was_read(row: Request) -> str:
+    shown = reading_facts({"format": row.format} | row.format_options | row.reading.get("used", {}))
     columns: dict[str, list[str]] = {}
     for field, convention in row.reading.get("conventions", {}).items():
         for name in ("decimal_mark", "date_order"):

@@ -101,7 +101,7 @@ class RequestAdmin(ReadOnlyAdmin):
         context |= {
             "title": str(row),
             "subtitle": None,
-            "progress": self._progress(row),
+            "progress": self.progress_card(row),
             "panels": [panel(request, row) for panel in self.panels],
         }
         return super().render_change_form(request, context, *args, **kwargs)
@@ -196,10 +196,10 @@ class RequestAdmin(ReadOnlyAdmin):
     def progress(self, request: HttpRequest, row: Request) -> HttpResponse:
         """Polled by the page, which loads anew once the Request has ended."""
         return HttpResponse(
-            self._progress(row), headers={"HX-Refresh": "true"} if row.stage == Stage.DONE else {}
+            self.progress_card(row), headers={"HX-Refresh": "true"} if row.stage == Stage.DONE else {}
         )
 
-    def _progress(self, row: Request) -> str:
+    def progress_card(self, row: Request) -> str:
         counts = row.counts | ({"removed": row.removed} if row.removed else {})
         context = {
             "state": self.state(row),

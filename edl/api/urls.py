@@ -1,4 +1,4 @@
-from edl.api import requests, schema
+from edl.api import inbox, requests, schema
 from edl.api.routes import route
 
 urlpatterns = [
@@ -14,6 +14,13 @@ urlpatterns = [
     route("requests/<int:id>/cancel", requests.Cancel),
     route("requests/<int:id>/lines", requests.Lines),
     route("requests/<int:id>/lines/<int:line>/process", requests.ProcessLine),
+    route("requests/<int:id>/lines/<int:line>/fix", inbox.FixLine),
+    route("requests/<int:id>/lines/<int:line>/discard", inbox.DiscardLine),
+    route("requests/<int:id>/rejects", inbox.Rejects),
+    route("errors", inbox.Causes),
+    route("errors/<int:cause>/retry", inbox.RetryAll),
+    route("errors/<int:cause>/discard", inbox.DiscardAll),
+    route("errors/<int:cause>/replace", inbox.ReplaceInAll),
     route("requests/<int:id>/outputs", requests.Outputs),
     route("requests/<int:id>/outputs/<int:output>", requests.OneOutput),
 ]

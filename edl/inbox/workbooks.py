@@ -1,13 +1,16 @@
 """Rejected rows as a workbook in the supplier's own columns. `edl.data.returns` reads it back."""
 
 import datetime as dt
+import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
 import msgspec
 import polars as pl
 from django.db.models import QuerySet, Sum
+from django.http import FileResponse
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font, PatternFill
@@ -41,6 +44,14 @@ class _Row:
     notes: Notes
     fault: str | None
     message: str
+
+
+def rejects_file(causes: QuerySet[Cause]) -> FileResponse:
+    with ExitStack() as stack:
+        write_rejects(causes, file := stack.enter_context(tempfile.TemporaryFile()))
+        file.seek(0)
+        stack.pop_all()  # The response closes it.
+    return FileResponse(file, as_attachment=True, filename="rejected-rows.xlsx")
 
 
 def write_rejects(causes: QuerySet[Cause], into: IO[bytes]) -> None:

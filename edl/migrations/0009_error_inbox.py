@@ -6,92 +6,131 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('edl', '0008_monitoring'),
+        ("edl", "0008_monitoring"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Cause',
+            name="Cause",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('digest', models.BigIntegerField()),
-                ('kind', models.CharField(choices=[('item', 'Rejected'), ('line', 'Failed Line'), ('output', 'Not sent'), ('request', 'Failed Request'), ('held', 'Held')], max_length=10)),
-                ('field', models.TextField()),
-                ('text', models.TextField()),
-                ('example', models.TextField()),
-                ('size', models.BigIntegerField()),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.BigIntegerField()),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("item", "Rejected"),
+                            ("line", "Failed Line"),
+                            ("output", "Not sent"),
+                            ("request", "Failed Request"),
+                            ("held", "Held"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("field", models.TextField()),
+                ("text", models.TextField()),
+                ("example", models.TextField()),
+                ("size", models.BigIntegerField()),
             ],
         ),
         migrations.CreateModel(
-            name='Intervention',
+            name="Intervention",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('by', models.CharField(blank=True, max_length=200)),
-                ('action', models.CharField(max_length=20)),
-                ('size', models.BigIntegerField()),
-                ('lines', models.JSONField(default=list)),
-                ('first_line', models.BigIntegerField(default=0)),
-                ('last_line', models.BigIntegerField(default=0)),
-                ('changes', models.JSONField(default=dict)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("by", models.CharField(blank=True, max_length=200)),
+                ("action", models.CharField(max_length=20)),
+                ("size", models.BigIntegerField()),
+                ("lines", models.JSONField(default=list)),
+                ("first_line", models.BigIntegerField(default=0)),
+                ("last_line", models.BigIntegerField(default=0)),
+                ("changes", models.JSONField(default=dict)),
             ],
         ),
         migrations.AddField(
-            model_name='line',
-            name='digest',
+            model_name="line",
+            name="digest",
             field=models.BigIntegerField(editable=False, null=True),
         ),
         migrations.AddField(
-            model_name='line',
-            name='marked',
+            model_name="line",
+            name="marked",
             field=models.BooleanField(db_default=False, default=False, editable=False),
         ),
         migrations.AddField(
-            model_name='line',
-            name='original',
-            field=models.TextField(db_default='', default='', editable=False),
+            model_name="line",
+            name="original",
+            field=models.TextField(db_default="", default="", editable=False),
         ),
         migrations.AddField(
-            model_name='line',
-            name='rekeyed',
+            model_name="line",
+            name="rekeyed",
             field=models.BooleanField(db_default=False, default=False, editable=False),
         ),
         migrations.AddField(
-            model_name='outputcontent',
-            name='digest',
+            model_name="outputcontent",
+            name="digest",
             field=models.BigIntegerField(editable=False, null=True),
         ),
         migrations.AddIndex(
-            model_name='line',
-            index=models.Index(condition=models.Q(('digest__isnull', False)), fields=['digest', 'request', 'id'], name='line_cause'),
+            model_name="line",
+            index=models.Index(
+                condition=models.Q(("digest__isnull", False)),
+                fields=["digest", "request", "id"],
+                name="line_cause",
+            ),
         ),
         migrations.AddIndex(
-            model_name='line',
-            index=models.Index(condition=models.Q(('marked', True)), fields=['request', 'id'], name='line_marked'),
+            model_name="line",
+            index=models.Index(
+                condition=models.Q(("marked", True)), fields=["request", "id"], name="line_marked"
+            ),
         ),
         migrations.AddField(
-            model_name='cause',
-            name='organization',
-            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='edl.organization'),
+            model_name="cause",
+            name="organization",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="edl.organization",
+            ),
         ),
         migrations.AddField(
-            model_name='cause',
-            name='request',
-            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='causes', to='edl.request'),
+            model_name="cause",
+            name="request",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="causes",
+                to="edl.request",
+            ),
         ),
         migrations.AddField(
-            model_name='intervention',
-            name='request',
-            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='interventions', to='edl.request'),
+            model_name="intervention",
+            name="request",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="interventions", to="edl.request"
+            ),
         ),
         migrations.AddIndex(
-            model_name='cause',
-            index=models.Index(fields=['digest', 'request'], name='cause_digest'),
+            model_name="cause",
+            index=models.Index(fields=["digest", "request"], name="cause_digest"),
         ),
         migrations.AddConstraint(
-            model_name='cause',
-            constraint=models.UniqueConstraint(fields=('request', 'digest'), name='cause_unique'),
+            model_name="cause",
+            constraint=models.UniqueConstraint(fields=("request", "digest"), name="cause_unique"),
         ),
     ]

@@ -19,6 +19,17 @@
 
   for (const event of ["DOMContentLoaded", "change", "formset:added"]) document.addEventListener(event, follow);
 
+  document.addEventListener("change", (event) => {
+    // Later, so that other listeners have seen the change. A form that came back with faults waits.
+    const form = event.target.matches?.("[data-submits]") && event.target.form;
+    if (form && !event.detail?.restored) setTimeout(() => form.requestSubmit());
+  });
+
+  document.addEventListener("click", (event) => {
+    const chip = event.target.closest?.("[data-fills]");
+    if (chip) chip.form.elements[chip.dataset.fills].value = chip.value;
+  });
+
   document.addEventListener("submit", (event) => {
     const questions = document.getElementById("action-questions");
     const action = event.target.id === "changelist-form" && event.target.elements.action?.value;

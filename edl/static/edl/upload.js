@@ -35,7 +35,7 @@
     if (!fresh) return document.body.replaceWith(answer.body);
     fresh.querySelector(".lb-drop").replaceWith(zone);
     form.replaceWith(fresh);
-    zone.querySelector("input").dispatchEvent(new Event("change", { bubbles: true }));
+    zone.querySelector("input").dispatchEvent(new CustomEvent("change", { bubbles: true, detail: { restored: true } }));
     fresh.scrollIntoView({ block: "start" });
   }
 

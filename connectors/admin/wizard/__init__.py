@@ -1,0 +1,5 @@
+"""The Import wizard's pages."""
+
+from connectors.admin.wizard import pages
+
+__all__ = ["pages"]

@@ -4,12 +4,12 @@ import hashlib
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 from django.conf import settings
+from django.db import transaction
 
 from connectors.models import InFlight, Stream, StreamState, Waiting
 from connectors.models.streams import PROCESSOR
@@ -19,16 +19,16 @@ from connectors.outbound.contents import keep_calls
 from connectors.outbound.destinations.types import Call, Destination, destination_of, limits_of
 from connectors.outbound.messages import ACCEPTED, DELIVERED, REFUSED, Message, Plan, plan
 from connectors.outbound.shaping import Shaper
-from connectors.outbound.status import PAUSED, error_lines
+from connectors.outbound.status import PAUSED
 from datasources.datasets.records import snapshot
 from edl.data.batches import Batch
 from edl.data.outcomes import Fate, Outcome
 from edl.engine.failures import explain
 from edl.engine.leases import Lease, LeaseLost
-from edl.engine.steering import process_lines
 from edl.engine.summaries import summary
 from edl.engine.superseding import EVERYTHING
 from edl.errors import LoadbayError, NotFound, Refused, Unavailable
+from edl.inbox.closing import close_superseded
 from edl.models import Line
 from edl.processor import Processor
 from edl.registry import register
@@ -118,16 +118,12 @@ class SendChanges(Processor):
         return outcome
 
     def finish(self) -> None:
-        """Close the Error lines that newer states have made obsolete. Their retry finds nothing to send."""
-        with suppress(Refused):
-            if self.request.rejected:
-                own = self.request.lines.filter(single=True, status=Status.ERROR).values("key")
-                older = error_lines(self.stream).filter(
-                    key__in=own, request__arrival__lt=self.request.arrival
-                )
-                older.update(superseded=[EVERYTHING])
-            obsolete = error_lines(self.stream).filter(superseded__isnull=False, request__status=Status.ERROR)
-            process_lines(obsolete)
+        """Close older Error lines now. An item that was refused anew keeps only its newest."""
+        request = self.request
+        own = request.lines.filter(single=True, status=Status.ERROR).values("key")
+        older = Line.objects.filter(target=request.target_id, key__in=own, status=Status.ERROR)
+        older.filter(request__arrival__lt=request.arrival).update(superseded=[EVERYTHING], marked=True)
+        transaction.on_commit(lambda: close_superseded(before=request), robust=True)
 
     def respond(self, results: Iterator[Any]) -> str | None:
         if not (again := sum(results)):

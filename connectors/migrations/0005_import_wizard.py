@@ -6,43 +6,98 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('connectors', '0004_delivery_info'),
-        ('datasources', '0006_field_indexes'),
-        ('edl', '0009_error_inbox'),
+        ("connectors", "0004_delivery_info"),
+        ("datasources", "0006_field_indexes"),
+        ("edl", "0009_error_inbox"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Draft',
+            name="Draft",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('name', models.CharField(max_length=255)),
-                ('reference', models.CharField(max_length=500)),
-                ('format', models.CharField(blank=True, max_length=120)),
-                ('format_options', models.JSONField(default=dict)),
-                ('profile', models.JSONField(default=dict)),
-                ('error', models.TextField(blank=True)),
-                ('choices', models.JSONField(default=dict)),
-                ('applied', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='edl.request')),
-                ('dry_run', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='edl.request')),
-                ('organization', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='edl.organization')),
-                ('own_connector', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='connectors.connector')),
-                ('own_dataset', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='datasources.dataset')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("name", models.CharField(max_length=255)),
+                ("reference", models.CharField(max_length=500)),
+                ("format", models.CharField(blank=True, max_length=120)),
+                ("format_options", models.JSONField(default=dict)),
+                ("profile", models.JSONField(default=dict)),
+                ("error", models.TextField(blank=True)),
+                ("choices", models.JSONField(default=dict)),
+                (
+                    "applied",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="edl.request",
+                    ),
+                ),
+                (
+                    "dry_run",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="edl.request",
+                    ),
+                ),
+                (
+                    "organization",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="edl.organization"
+                    ),
+                ),
+                (
+                    "own_connector",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="connectors.connector",
+                    ),
+                ),
+                (
+                    "own_dataset",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="datasources.dataset",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Layout',
+            name="Layout",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('digest', models.CharField(max_length=64)),
-                ('used_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('connector', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='connectors.connector')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64)),
+                ("used_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "connector",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="connectors.connector",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('digest', 'connector'), name='layout_unique')],
+                "constraints": [
+                    models.UniqueConstraint(fields=("digest", "connector"), name="layout_unique")
+                ],
             },
         ),
     ]

@@ -14,11 +14,10 @@ from django.utils import timezone
 from django.utils.html import format_html
 from unfold.widgets import UnfoldAdminSelectWidget
 
-from edl.access import SUBMIT, visible
+from edl.access import SUBMIT, clients_of
 from edl.admin import Menu, OwnedAdmin, Section, badge, button, facts, link, moment, page, table
 from edl.admin.widgets import show_when
 from edl.errors import Refused
-from edl.models import Client
 from edl.processor import processors
 from scheduler.admin.job_display import (
     in_utc,
@@ -97,7 +96,7 @@ class JobAdmin(OwnedAdmin):
         elif db_field.name == "handler":
             choices = [("", "---------"), *handlers.choices()]
         elif db_field.name == "route":
-            clients = visible(Client.objects.all(), request.user)
+            clients = clients_of(request.user)
             names = Route.objects.filter(Q(client=None) | Q(client__in=clients)).values_list("key", "key")
             choices = [("", "---------"), *names.distinct()]
         else:

@@ -60,15 +60,20 @@ class Commercetools(HttpDestination):
             label="Token URL",
             help_text="Such as https://auth.europe-west1.gcp.commercetools.com/oauth/token.",
         )
-        project = forms.SlugField(label="Project key")
+        project = forms.SlugField(
+            label="Project key", help_text="The commercetools project that gets the records."
+        )
         container = forms.SlugField(
             required=False, initial="loadbay", help_text="The import container. It is made if it is missing."
         )
         resource = forms.ChoiceField(
-            required=False, initial="product-draft", choices=[(name, name) for name in RESOURCES]
+            help_text="What each record is imported as.",
+            required=False,
+            initial="product-draft",
+            choices=[(name, name) for name in RESOURCES],
         )
-        client_id = forms.CharField(label="Client ID")
-        client_secret = SecretField()
+        client_id = forms.CharField(label="Client ID", help_text="Of an API client that may manage imports.")
+        client_secret = SecretField(help_text="That API client's secret.")
         scope = forms.CharField(
             required=False, initial="", help_text="Leave empty for all that the client has."
         )

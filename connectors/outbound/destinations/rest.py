@@ -53,7 +53,10 @@ class Rest(HttpDestination):
 
         url = AddressField(label="URL", help_text="Gets each record, or each batch of them.")
         method = forms.ChoiceField(
-            required=False, initial="POST", choices=[(name, name) for name in ("POST", "PUT", "PATCH")]
+            help_text="The HTTP method that sends records.",
+            required=False,
+            initial="POST",
+            choices=[(name, name) for name in ("POST", "PUT", "PATCH")],
         )
         delete_url = AddressField(
             label="Delete URL",

@@ -18,6 +18,7 @@ class Database:
         """Without a URL, it is the SQLite file in the home folder."""
         self.folder, self.url, self.home = folder, url, folder / "home"
         self.env = {"LOADBAY_HOME": str(self.home), "DATABASE_URL": url}
+        self.env["LOADBAY_ENCRYPTION_KEYS"] = "the-key-under-which-the-benchmarks-encrypt-secrets"
 
     @cached_property
     def connection(self) -> Any:

@@ -15,6 +15,7 @@ SUITES = {
     "wide": "wide:suite",
     "bmecat-memory": "formats:bmecat_memory",
     "huge": "loading:huge",
+    "wide-requests": "wide:requests",
     "wide-large": "wide:large",
 }
 ONLY_BY_NAME = ("wide-large",)

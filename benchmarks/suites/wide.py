@@ -28,7 +28,10 @@ def suite(bench: Bench) -> Iterator[Figure]:
         yield from _formats(bench, kind)
     for kind in KINDS:
         yield from _shapes(bench, kind)
-    for kind in KINDS:
+
+
+def requests(bench: Bench) -> Iterator[Figure]:
+    for kind in reversed(KINDS):
         yield _one_item_requests(bench, kind)
 
 
@@ -81,7 +84,7 @@ def _shapes(bench: Bench, kind: str) -> Iterator[Figure]:
 
 def _one_item_requests(bench: Bench, kind: str) -> Figure:
     """From the first call to `serve` until the last Request has ended."""
-    items = feed(bench.size(10_000 if kind == POSTGRESQL else 2_000, 20), "jsonl", spares)
+    items = feed(bench.size(10_000 if kind == POSTGRESQL else 1_000, 20), "jsonl", spares)
     with bench.site(kind, datasets=[items.dataset()], processes=[loader()]) as site:
         site.serve()
         site.api.get("/requests").raise_for_status()

@@ -64,6 +64,8 @@ class KeyInspection:
     def __init__(self) -> None:
         self._hashes: list[pl.Series] = []
         self._signatures: set[str] = set()
+        #: The hashes of the repeated keys, once `conclude` has found some.
+        self.repeated = pl.Series(dtype=pl.UInt64)
 
     def add(self, shape: Shape, batch: Batch) -> None:
         self._signatures.add(shape.key_signature())
@@ -86,7 +88,8 @@ class KeyInspection:
         if repeats.is_empty():
             return []
         findings.duplicates = len(repeats)
-        places = everything.is_in(repeats.unique().implode()).arg_true()
+        self.repeated = repeats.unique()
+        places = everything.is_in(self.repeated.implode()).arg_true()
         ends = pl.Series([len(hashes) for hashes in self._hashes], dtype=places.dtype).cum_sum()
         found = pl.DataFrame({"hash": everything[places], "batch": ends.search_sorted(places, side="right")})
         named = found.unique("hash", keep="first", maintain_order=True).head(_NAMED_DUPLICATES)

@@ -18,8 +18,31 @@ def _any_of(choices: tuple[str, ...]) -> str:
     return "IN (" + ", ".join(f"'{choice}'" for choice in choices) + ")"
 
 
+def _first(rows: str, column: str, value: str, limit: int = 1) -> str:
+    """The lowest ids of the rows with this value, in a time that does not grow with the table.
+
+    Asked for an equal value in the order of ids, PostgreSQL may walk the primary key past every finished
+    row. A range, in the column's order, leaves it only the index that ends with that column and the id.
+    """
+    within = f"o.{column} BETWEEN {value} AND {value}"
+    return f"(SELECT o.id FROM {rows} AND {within} ORDER BY o.{column}, o.id LIMIT {limit})"
+
+
+def _first_lines(request: str, limit: int = 1) -> list[str]:
+    """For each unfinished status, the first batches of the Request."""
+    rows = f"edl_line o WHERE o.request_id = {request} AND o.single = FALSE"
+    return [_first(rows, "status", f"'{status}'", limit) for status in UNFINISHED]
+
+
+def _first_contents(output: str) -> list[str]:
+    return [_first(f"edl_outputcontent o WHERE o.status = '{s}'", "output_id", output) for s in UNFINISHED]
+
+
+def _none_before(id: str, firsts: list[str]) -> str:
+    return " AND ".join(f"coalesce({id} <= {first}, TRUE)" for first in firsts)
+
+
 _OPEN = f"status {_any_of(UNFINISHED)}"
-_LINES = f"edl_line o WHERE o.single = FALSE AND o.{_OPEN} AND o.request_id"
 _OUTPUTS = f"edl_outputcontent o WHERE o.{_OPEN}"
 
 _REQUEST_IS_READY = f"""
@@ -28,7 +51,7 @@ _REQUEST_IS_READY = f"""
     WHEN '{Stage.WAIT}' THEN NOT EXISTS (
         SELECT 1 FROM edl_request o WHERE o.target_id = edl_request.target_id
         AND o.stage {_any_of(IN_QUEUE)} AND o.turn < edl_request.turn AND o.parked = '')
-    WHEN '{Stage.APPLY}' THEN NOT EXISTS (SELECT 1 FROM {_LINES} = edl_request.id)
+    WHEN '{Stage.APPLY}' THEN coalesce({", ".join(_first_lines("edl_request.id"))}) IS NULL
     WHEN '{Stage.DELIVER}' THEN NOT EXISTS (SELECT 1 FROM {_OUTPUTS} AND o.request_id = edl_request.id)
     ELSE FALSE END"""
 
@@ -37,16 +60,19 @@ _LINE_IS_READY = f"""
     AND EXISTS (
         SELECT 1 FROM edl_request o
         WHERE o.id = edl_line.request_id AND o.stage = '{Stage.APPLY}' AND o.parked = '')
-    AND (NOT edl_line.ordered
-        OR NOT EXISTS (SELECT 1 FROM {_LINES} = edl_line.request_id AND o.id < edl_line.id))"""
+    AND (NOT edl_line.ordered OR {_none_before("edl_line.id", _first_lines("edl_line.request_id"))})"""
+
+_NEXT_CONTENTS = " UNION ALL ".join(
+    [f"SELECT {first} FROM edl_configurationoutput c" for first in _first_contents("c.id")]
+    + [f"SELECT o.id FROM {_OUTPUTS} AND o.output_id IS NULL"]
+)
 
 _OUTPUT_IS_READY = f"""
-    edl_outputcontent.{_OPEN}
-    AND NOT EXISTS (
-        SELECT 1 FROM {_OUTPUTS}
-        AND o.id < edl_outputcontent.id AND o.output_id = edl_outputcontent.output_id)
-    AND NOT EXISTS (
-        SELECT 1 FROM {_OUTPUTS} AND o.id < edl_outputcontent.id AND o.line_id = edl_outputcontent.line_id)"""
+    edl_outputcontent.id IN ({_NEXT_CONTENTS})
+    AND {_none_before("edl_outputcontent.id", _first_contents("edl_outputcontent.output_id"))}
+    AND edl_outputcontent.id = (
+        SELECT min(CASE WHEN o.{_OPEN} THEN o.id END) FROM edl_outputcontent o
+        WHERE o.line_id = edl_outputcontent.line_id OR o.id = edl_outputcontent.id)"""
 
 
 def unfinished_lines() -> WorkQuerySet:
@@ -63,12 +89,15 @@ def ready_requests() -> WorkQuerySet:
 
 
 def ready_lines() -> WorkQuerySet:
-    return Line.objects.free().extra(where=[_LINE_IS_READY])
+    """To be narrowed down by id or Request. No index serves the condition, so the planner starts there."""
+    return Line.objects.free().extra(where=[f"coalesce({_LINE_IS_READY}, FALSE)"])
 
 
 def ready_lines_of(request: int) -> WorkQuerySet:
-    first = f"edl_line.id IN (SELECT o.id FROM {_LINES} = %s ORDER BY o.id LIMIT {LOOK_AHEAD})"
-    return ready_lines().extra(where=[first], params=[request])
+    each = " UNION ALL ".join(
+        f"SELECT id FROM {first} f" for first in _first_lines(f"{request:d}", LOOK_AHEAD)
+    )
+    return ready_lines().extra(where=[f"edl_line.id IN ({each} ORDER BY id LIMIT {LOOK_AHEAD})"])
 
 
 def ready_outputs() -> WorkQuerySet:

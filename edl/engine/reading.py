@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from typing import TypeVar
 
+import polars as pl
 from django.conf import settings
 
 from edl.data.batches import Batch
@@ -16,6 +17,7 @@ from edl.data.shapes import Shape
 from edl.data.types import WHOLE_INPUT, Input, Reading
 from edl.engine.error_lines import rekey
 from edl.engine.leases import Lease
+from edl.engine.repeats import bring_together
 from edl.errors import BadInput
 from edl.inputs.files import as_input, is_items
 from edl.inputs.locations import storage_locations
@@ -132,7 +134,9 @@ def _store(
     shape = processor.shape_of(findings)
     if shape.key:
         _require_key(shape, len(lines))
-        _order_duplicates(shape, [line.pk for line in lines], keys)
+        repeated = _order_duplicates(shape, [line.pk for line in lines], keys)
+        if request.dry_run and len(lines) > 1:
+            lines = bring_together(lease, shape, lines, repeated)
     return findings, lines
 
 
@@ -143,8 +147,8 @@ def _require_key(shape: Shape, items: int) -> None:
         raise BadInput(f"The input has no key field {quoted(missing)}. Its fields are: {found}.")
 
 
-def _order_duplicates(shape: Shape, lines: list[int], keys: KeyInspection | None) -> None:
-    """Make a Line that repeats an earlier Line's key wait for it."""
+def _order_duplicates(shape: Shape, lines: list[int], keys: KeyInspection | None) -> pl.Series:
+    """Make a Line that repeats an earlier Line's key wait for it. Return the repeated keys' hashes."""
     if keys is None or not keys.agrees_with(shape):
         keys = KeyInspection()
         for batch in _stored(lines):
@@ -154,6 +158,7 @@ def _order_duplicates(shape: Shape, lines: list[int], keys: KeyInspection | None
         Line.objects.filter(pk__in=[lines[index] for index in later[start : start + 500]]).update(
             ordered=True
         )
+    return keys.repeated
 
 
 def _stored(lines: list[int]) -> Iterator[Batch]:

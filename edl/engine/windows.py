@@ -49,7 +49,8 @@ class LineRun:
 
     def run(self) -> None:
         line = self.line
-        step = line.size if self.all_or_nothing else self.request.process.commit_items or line.size
+        at_once = self.all_or_nothing or self.request.dry_run
+        step = line.size if at_once else self.request.process.commit_items or line.size
         while not self.lease.released:
             # Where the windows end that are still to be committed, the nearest last.
             stops = [min(line.cursor + step, line.size)]

@@ -46,3 +46,11 @@ def test_a_dry_run_that_stores_no_input_still_names_its_rejects(dataset, feed):
     assert rejects_of(run(process, priced(a="bad"), dry_run=True), 5) == [
         'Row 2, price: "bad" is not a number.'
     ]
+
+
+def test_a_dry_run_foretells_duplicates_that_stand_in_different_lines(dataset, feed):
+    run(process := feed(size=2), priced(a=1))
+    dry = run(process, "sku,price\nnew,1\na,2\nb,1\nnew,2\na,3\nnew,bad\n", dry_run=True)
+    shown = [(change["key"], change["fields"]["price"]["after"]) for change in dry.report["changes"]]
+    assert shown == [("b", "1"), ("new", "2"), ("a", "3")]
+    assert counts(dry) == counts(finish(apply_dry_run(dry)))

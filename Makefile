@@ -4,7 +4,7 @@ WORKERS ?= 3
 UV := .tools/uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test wheel-test benchmark lint install
+.PHONY: demo test campaign wheel-test benchmark lint install
 
 demo: install
 	$(BIN)/loadbay demo $(ARGS)
@@ -14,6 +14,9 @@ test: install
 
 benchmark: install
 	$(BIN)/python -m benchmarks $(ARGS)
+
+campaign: install
+	$(BIN)/python -m tests.campaign $(ARGS)
 
 wheel-test: $(UV)
 	UV=$(abspath $(UV)) PYTHON=$(PYTHON) .ci/wheel

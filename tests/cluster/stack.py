@@ -21,7 +21,8 @@ _WORKERS = {
 
 
 class Stack:
-    def __init__(self, postgres, redis, database, folder, timing=QUICK):
+    def __init__(self, postgres, redis, database, folder, timing=QUICK, workers=_WORKERS):
+        self.workers = workers
         self.postgres, self.redis, self.database = postgres, redis, database
         env = {"CELERY_BROKER_URL": redis.url, "SECRET_KEY": "the key of the test cluster"}
         self.installation = Installation(database.env | env | timing, folder)
@@ -30,20 +31,29 @@ class Stack:
         self.api = None
 
     def start(self):
-        address = self.url.removeprefix("http://")
-        self._start(
-            "web", "gunicorn", "project.wsgi", f"--bind={address}", "--threads=4", "--no-control-socket"
-        )
-        self._start("beat", "celery", "--app=project.celery", "beat")
-        for name in _WORKERS:
+        self.start_web()
+        self.start_beat()
+        for name in self.workers:
             self.start_worker(name)
         key = self.installation.run("api-key", "cluster", check=True).stdout.strip()
         headers = {"Authorization": f"Token {key}"}
         self.api = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=30, trust_env=False)
         self.installation.wait_for(self.programs["web"], self.url)
 
+    def start_web(self):
+        address = self.url.removeprefix("http://")
+        self._start(
+            "web", "gunicorn", "project.wsgi", f"--bind={address}", "--threads=4", "--no-control-socket"
+        )
+
+    def start_beat(self):
+        self._start("beat", "celery", "--app=project.celery", "beat")
+
+    def start_listener(self):
+        self._start("listener", "loadbay", "listen")
+
     def start_worker(self, name):
-        queues, processes = _WORKERS[name]
+        queues, processes = self.workers[name]
         options = [f"--queues={queues}", f"--concurrency={processes}", f"--hostname={name}", "--pool=prefork"]
         self._start(name, "celery", "--app=project.celery", "worker", *options)
 
@@ -60,7 +70,7 @@ class Stack:
 
     def kill_worker_of(self, pid):
         """Kill the whole `celery worker` that has this child, as a lost machine would, and return its name."""
-        name = next(name for name in _WORKERS if self.programs[name].pid == os.getpgid(pid))
+        name = next(name for name in self.workers if self.programs[name].pid == os.getpgid(pid))
         os.killpg(self.programs[name].pid, signal.SIGKILL)
         self.programs[name].wait()
         return name

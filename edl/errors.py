@@ -1,5 +1,6 @@
 """The failures that Loadbay explains to its users. Each message is shown as it is."""
 
+import errno
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -59,3 +60,8 @@ class Waiting(Unavailable):
     def __init__(self, message: str, *, over: Callable[[], bool], retry_after: float = 15) -> None:
         super().__init__(message, retry_after=retry_after)
         self.over = over
+
+
+def lacks_room(error: BaseException) -> bool:
+    """Whether a write met a full disk, a quota or a limit on file sizes. No input is to blame for that."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -1,11 +1,10 @@
 """How storages fail, in the same words whatever the protocol."""
 
-import errno
 import socket
 import ssl
 from collections.abc import Iterator
 
-from edl.errors import LoadbayError, NotFound, Refused, Unavailable
+from edl.errors import LoadbayError, NotFound, Refused, Unavailable, lacks_room
 from edl.secrets import scrub
 
 
@@ -87,7 +86,7 @@ def network_failure(place: str, error: BaseException) -> LoadbayError:
             return Unavailable(f"{place} did not answer in time.")
         if isinstance(cause, socket.gaierror):
             return Unavailable(f"The address of {place} was not found. Check the host's name.")
-        if isinstance(cause, OSError) and cause.errno == errno.ENOSPC:
+        if lacks_room(cause):
             return Unavailable(f"Loadbay's own disk has no room for the file from {place}.")
         if isinstance(cause, OSError) and cause.errno:
             return Unavailable(f"The connection to {place} failed: {detail(cause)}.")

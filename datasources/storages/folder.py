@@ -14,11 +14,11 @@ from django import forms
 from datasources.storages.errors import FileChanged, MissingFile, OutsideRoot, denied, detail
 from datasources.storages.files import RemoteFile, draft_beside
 from datasources.storages.types import CHUNK, StorageType
-from edl.errors import LoadbayError, Refused, Unavailable
+from edl.errors import LoadbayError, Refused, Unavailable, lacks_room
 from edl.options import OptionsForm
 from edl.registry import register
 
-PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EHOSTDOWN)
+PASSING = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EHOSTDOWN)
 
 
 @register("folder")
@@ -47,7 +47,7 @@ class Folder(StorageType):
     def explain(self, error: Exception, path: str) -> LoadbayError | None:
         if isinstance(error, FileNotFoundError | NotADirectoryError):
             return MissingFile(path)
-        if isinstance(error, OSError) and error.errno in PASSING:
+        if lacks_room(error) or (isinstance(error, OSError) and error.errno in PASSING):
             return Unavailable(f'"{path}" in {self.place} cannot be used for now: {detail(error)}.')
         return denied(self.place, path, error) if isinstance(error, OSError) else None
 

@@ -14,7 +14,7 @@ from edl.api.rendering import json_response
 from edl.engine.failures import explain, is_outage
 from edl.engine.submission import IdempotencyConflict
 from edl.engine.worker import drop_broken_connections
-from edl.errors import LoadbayError, NotFound, Unavailable
+from edl.errors import LoadbayError, NotFound, Unavailable, lacks_room
 
 logger = logging.getLogger("loadbay.api")
 
@@ -79,6 +79,9 @@ def as_api_error(error: Exception, refusal_status: int = 400) -> ApiError:
             return ApiError(400, "This server does not answer to that host name. See ALLOWED_HOSTS.")
         case django.SuspiciousOperation() | django.BadRequest():
             return ApiError(400, "The call is malformed, or has too many parameters or parts.")
+        case OSError() if lacks_room(error):
+            logger.warning("A disk is full: %s", explain(error))
+            return ApiError(503, "The server's disk has no room. Try again.", retry_after=_RETRY_SECONDS)
         case Error() if is_outage(error):
             logger.warning("The database failed: %s", explain(error))
             drop_broken_connections()

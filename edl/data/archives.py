@@ -13,7 +13,7 @@ from typing import IO
 
 from edl.data.limits import MB, check_expansion
 from edl.data.types import Input
-from edl.errors import BadInput
+from edl.errors import BadInput, lacks_room
 
 _MOST_LAYERS = 3
 _DOCUMENT_PARTS = {"[content_types].xml", "xl/workbook.xml", "mimetype"}
@@ -46,6 +46,8 @@ def unpacked(source: Input) -> Iterator[Input]:
             except NotImplementedError:
                 raise BadInput("The zip is packed by an unusual method. Pack it with Deflate.") from None
             except OSError as error:
+                if lacks_room(error):
+                    raise
                 raise BadInput(f"The archive could not be unpacked: {error.strerror or error}.") from None
         else:
             raise BadInput(f"The input is packed more than {_MOST_LAYERS} times over. Pack it only once.")

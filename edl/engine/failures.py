@@ -7,7 +7,7 @@ from hashlib import sha256
 from django.core.exceptions import ValidationError
 from django.db import DatabaseError, InterfaceError, OperationalError, ProgrammingError
 
-from edl.errors import LoadbayError, Reject, Unavailable
+from edl.errors import LoadbayError, Reject, Unavailable, lacks_room
 from edl.logs import log_traceback
 from edl.secrets import scrub
 
@@ -34,7 +34,7 @@ def failure_of(message: str, *, held: bool = False) -> str:
 
 def is_outage(error: BaseException) -> bool:
     """Whether the same work may succeed later, with nothing changed."""
-    if isinstance(error, Unavailable | InterfaceError | ConnectionError | TimeoutError):
+    if isinstance(error, Unavailable | InterfaceError | ConnectionError | TimeoutError) or lacks_room(error):
         return True
     if isinstance(error, DatabaseError) and (code := getattr(error.__cause__, "sqlite_errorcode", 0)):
         return code & 0xFF in _SQLITE_OUTAGES

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from edl.data.cells import to_json
 from edl.data.types import Input
-from edl.errors import Refused
+from edl.errors import Refused, lacks_room
 
 
 @contextmanager
@@ -53,6 +53,8 @@ def _write(data: Any, spool: IO[bytes]) -> str:
             with data.open("rb") as pipe:
                 shutil.copyfileobj(pipe, spool)
         except OSError as error:
+            if lacks_room(error):
+                raise
             raise Refused(f"{data} cannot be read: {error.strerror}.") from error
     elif hasattr(data, "read"):
         while chunk := data.read(1 << 20):

@@ -125,13 +125,20 @@ class Attachment(StorageLocation):
     FOLDER = "inputs"
 
     def save(self, path: Path) -> str:
+        reference = f"{self.FOLDER}/{uuid.uuid4().hex}"
         with path.open("rb") as file, _outages():
             content = File(file)
             content.DEFAULT_CHUNK_SIZE = _CHUNK
-            reference = default_storage.save(f"{self.FOLDER}/{uuid.uuid4().hex}", content)
-        if stored := self._on_disk(reference):
-            for written in (stored, stored.parent):
-                _flush(written)
+            try:
+                reference = default_storage.save(reference, content)
+                if stored := self._on_disk(reference):
+                    for written in (stored, stored.parent):
+                        _flush(written)
+            except OSError:
+                # The part that was written would take the last room, which a smaller input could use.
+                if stored := self._on_disk(reference):
+                    stored.unlink(missing_ok=True)
+                raise
         return reference
 
     def fetch(self, reference: str, into: IO[bytes]) -> None:

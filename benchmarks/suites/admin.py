@@ -97,9 +97,21 @@ def _fill(site: Site, request: int, line: int, records: int, requests: int, erro
     database.connection.execute(
         f"UPDATE edl_request SET read = read + {more}, rejected = rejected + {more} WHERE id = {request}"
     )
+    _count_causes(database, line)
     database.connection.execute("VACUUM ANALYZE")
     database.checkpoint()
     expect("Records", database.value(f"SELECT count(*) FROM {table}"), records)
+
+
+def _count_causes(database: Database, line: int) -> None:
+    """Give the inbox the counts that the engine would have kept of the copied Lines."""
+    same = "organization_id, digest, kind, field, text, example"
+    database.connection.execute(
+        f"INSERT INTO edl_cause (request_id, size, {same}) SELECT owner, items, {same}"
+        f" FROM (SELECT c.* FROM edl_cause c JOIN edl_line l USING (request_id, digest) WHERE l.id = {line}) c"
+        " JOIN (SELECT request_id AS owner, digest, count(*) AS items FROM edl_line GROUP BY 1, 2) l"
+        " USING (digest) ON CONFLICT (request_id, digest) DO UPDATE SET size = excluded.size"
+    )
 
 
 def _copy(database: Database, table: str, where: str, times: int, /, **changes: str) -> None:

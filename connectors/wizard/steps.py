@@ -155,7 +155,7 @@ def rehearse(draft: Draft, connector: Connector, by: str, choices: dict[str, str
             data.path,
             organization=draft.organization,
             name=draft.name,
-            format=draft.format,
+            format=draft.profile["used"]["format"],
             format_options=draft.format_options,
             submitted_by=by,
             dry_run=True,

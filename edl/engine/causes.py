@@ -15,6 +15,7 @@ MOST_IN_A_REQUEST = 100
 OTHERS = "Other causes, each of few items."
 _LONGEST = 300
 _VARYING = (
+    (r'\s*\(\w+ "[^"]*"\)$', ""),  # where it happened, such as a connector's pipe
     (r'"[^"]*"', '"…"'),
     (r"(^|\W)'[^']*'", "${1}'…'"),
     (r"=\([^)]*\)", "=(…)"),

@@ -44,8 +44,8 @@ class Desk:
 
     def click(self, name, role="button", within="#main"):
         self.clicks += 1
-        self.page.locator(within).get_by_role(role, name=name).first.click()
-        self.page.wait_for_load_state()
+        with self.page.expect_navigation():
+            self.page.locator(within).get_by_role(role, name=name).first.click()
 
     def open(self, name):
         self.click(name, "link", "#nav-sidebar-apps")
@@ -63,6 +63,8 @@ class Desk:
         for request in Request.objects.exclude(stage="DONE"):
             work_on(request)
         close_superseded()
+        expect(self.page.locator("#progress[hx-get]")).to_have_count(0)
+        self.page.wait_for_load_state()
 
     def sees(self, text, within="#main"):
         expect(self.page.locator(within)).to_contain_text(text)
@@ -133,7 +135,7 @@ def test_a_messy_workbook_is_imported_its_rejects_fixed_and_a_held_one_released_
     desk.work()
     desk.click("All with this cause", "link")
     with page.expect_download() as download:
-        desk.click("Download as xlsx", "link")
+        page.get_by_role("link", name="Download as xlsx").click()
     download.value.save_as(rejects := tmp_path / "rejects.xlsx")
     workbook = load_workbook(rejects)
     workbook.active["D2"] = "20,20"

@@ -137,14 +137,14 @@ def run(request: Any, pk: int) -> HttpResponseBase:
     context = {
         "draft": draft,
         "row": row,
+        "accepted": row.read - row.rejected - row.pending,
         "ended": row.stage == Stage.DONE,
         "progress": window.progress_card(row),
         "report": report_panel(row),
         "datasets": _datasets(connector) if connector else [],
     }
     if row.dry_run:
-        accepted = row.read - row.rejected
-        return _show(request, "dry_run", 3, can_apply=can_apply(row), accepted=accepted, **context)
+        return _show(request, "dry_run", 3, can_apply=can_apply(row), **context)
     if connector:
         context |= {"connector": link(connector)} | _scheduling(request, draft, connector)
     if context.pop("scheduled", False):

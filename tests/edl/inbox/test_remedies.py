@@ -1,6 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
+from django.db import connections, transaction
 
 import edl
 from connectors.lifecycle import create_connector
@@ -8,6 +10,8 @@ from datasources.datasets.loading import process_of
 from edl.engine import readiness
 from edl.engine.causes import MOST_IN_A_REQUEST, OTHERS
 from edl.engine.submission import submit
+from edl.engine.sweep import sweep
+from edl.engine.wakeups import Broker
 from edl.engine.worker import perform
 from edl.errors import Refused
 from edl.inbox import errands, remedies
@@ -16,6 +20,7 @@ from edl.inbox.errands import apply_to_group
 from edl.inbox.groups import groups_of
 from edl.inbox.remedies import Remedy, discard_line, retry_line
 from edl.models import Cause, Line, Target
+from edl.tasks import run_closing
 from tests.loading import column, counts, finish, make_process, priced, records, registered, run
 
 
@@ -178,3 +183,21 @@ def test_a_connector_s_errors_are_fixed_and_closed_by_the_supplier_s_names(produ
     close_superseded()
     assert counts(request) == {"read": 3, "created": 1, "skipped": 1, "rejected": 1}
     assert column(products) == {"a": 0, "b": 2, "c": None}
+
+
+def test_the_sweep_has_errors_closed_and_that_waits_for_no_line_that_a_load_holds(
+    postgresql, products, monkeypatch
+):
+    request = run(products, priced(a="x", b="y"))
+    run(products, priced(a=1, b=2))
+    sent = []
+    monkeypatch.setattr(Broker, "send", lambda task, *_, **__: sent.append(task))
+    sweep()
+    assert run_closing.name in sent
+    with ThreadPoolExecutor(1) as worker, transaction.atomic():
+        Line.objects.select_for_update().get(key="a")
+        worker.submit(run_closing).result(timeout=30)
+        worker.submit(connections.close_all)
+    assert counts(request) == {"read": 2, "rejected": 1, "skipped": 1}
+    run_closing()
+    assert finish(request).status == "SUCCESS"

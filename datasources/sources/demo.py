@@ -1,10 +1,12 @@
-"""The demo's sources: a supplier's folder, a shop that is in the middle of a push, and an upload."""
+"""The demo's sources: a supplier's folder, a shop in the middle of a push, a late feed, and an upload."""
 
 import json
+from datetime import time, timedelta
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.utils import timezone
 
 from datasources.models import Source, Storage
 from datasources.push.calls import push
@@ -43,6 +45,8 @@ def populate_sources(organization: Organization, process: Process, skus: list[st
             body = {"executionId": run, "operation": operation, "data": data}
             push(source, json.dumps(body).encode(), submitted_by=_WHO)
         finish_import(source.imports.get().requests.all())
+    yesterday = timezone.now() - timedelta(days=1)
+    new_source("demo-warehouse", "Warehouse counts", "push", expected_by=time(6), expected_since=yesterday)
     if source := new_source("demo-upload", "Price changes", "upload"):
         rows = "".join(f"{sku};{19 + number},90\n" for number, sku in enumerate(skus[:15]))
         store_upload(source, f"sku;price\n{rows}", "price-changes.csv")

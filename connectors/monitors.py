@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.db.models import Count, OuterRef, QuerySet, Subquery, Sum
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from connectors.models import Capture, Connector, Stream, Waiting
 from connectors.models.streams import PROCESSOR
@@ -59,11 +59,13 @@ def _stalled_since(stream: Any, now: int) -> datetime | None:
     return datetime.fromtimestamp(since / 1000, UTC) if now - since > STALLED_AFTER_MS else None
 
 
+def _node(stream: Stream) -> str:
+    """It takes the place of its Process, and so is marked by that one's failed Requests."""
+    return process_node(stream.client_id, stream.process_id)
+
+
 def _path(row: Stream | Connector) -> str:
-    try:
-        return reverse(f"admin:connectors_{row._meta.model_name}_change", args=[row.pk])
-    except NoReverseMatch:
-        return reverse("admin:edl_process_change", args=[row.process_id])
+    return reverse(f"admin:connectors_{row._meta.model_name}_change", args=[row.pk])
 
 
 @attention("connectors.view_stream")
@@ -77,7 +79,7 @@ def stalled_streams(scope: Scope) -> Iterator[Problem]:
             else:
                 kind, title = "stalled", "the stream has stalled"
                 detail = stream.cause or "Changes are due, and nothing goes out. Its page says why."
-            place = (_path(stream), since, stream.origin)
+            place = (_path(stream), since, _node(stream))
             title, alerts = f"{stream}: {title}", kind == "stalled"
             yield Problem(kind, stream.origin, stream.organization_id, title, detail, *place, alerts=alerts)
 
@@ -127,6 +129,7 @@ def streams_on_the_map(scope: Scope) -> Iterator[Node | Edge]:
     labels = dict(destinations.choices())
     for stream in scope.owned(Stream.objects.select_related("dataset").prefetch_related("children__dataset")):
         note = labels.get(stream.destination_type, "")
-        yield Node(stream.origin, Column.DESTINATIONS, str(stream), note, _path(stream))
+        id = _node(stream)
+        yield Node(id, Column.DESTINATIONS, str(stream), note, _path(stream))
         for dataset in filter(None, [stream.dataset, *(child.dataset for child in stream.children.all())]):
-            yield Edge(dataset_node(stream.client_id, dataset.key), stream.origin)
+            yield Edge(dataset_node(stream.client_id, dataset.key), id)

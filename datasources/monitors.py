@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q, QuerySet, Subquery
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
 from datasources.models import Dataset, Source, Storage
-from datasources.sources.lateness import missed_interval, missed_time
+from datasources.sources.lateness import late_since, with_arrival
 from datasources.sources.types import source_types
 from edl.monitoring import (
     Column,
@@ -25,7 +25,6 @@ from edl.monitoring import (
     metrics,
 )
 from edl.monitoring.maps import configurations_in, process_node
-from edl.monitoring.origins import newest_from
 
 _EXPECTED = Q(expected_by__isnull=False) | Q(expected_every_minutes__isnull=False)
 
@@ -35,18 +34,7 @@ def dataset_node(client: int, key: str) -> str:
 
 
 def _sources(scope: Scope) -> QuerySet[Any]:
-    arrival = newest_from("source").values("requested_at")[:1]
-    return scope.owned(Source.objects.defer("remembered")).annotate(arrived_at=Subquery(arrival))
-
-
-def _missed(source: Any) -> datetime | None:
-    known = source.arrived_at, source.expected_since, timezone.now()
-    missed = []
-    if source.expected_by is not None:
-        missed.append(missed_time(source.expected_by, source.expected_on, *known))
-    if source.expected_every_minutes:
-        missed.append(missed_interval(source.expected_every_minutes, *known))
-    return min(filter(None, missed), default=None)
+    return with_arrival(scope.owned(Source.objects.defer("remembered")))
 
 
 def _moment(time: datetime) -> str:
@@ -60,7 +48,7 @@ def _path(source: Source) -> str:
 @attention("datasources.view_source")
 def late_feeds(scope: Scope) -> Iterator[Problem]:
     for source in _sources(scope).filter(_EXPECTED):
-        if due := _missed(source):
+        if due := late_since(source):
             last = (
                 f"The last came {_moment(source.arrived_at)}." if source.arrived_at else "None has ever come."
             )
@@ -82,7 +70,7 @@ def feeds(scope: Scope) -> Iterator[Gauge]:
     arrived = Gauge("source_last_arrival_timestamp_seconds", "When a source last brought data.")
     late = Gauge("source_late", "1 while a source's feed is late.")
     for source in _sources(scope):
-        late.add(source.organization_id, _missed(source) is not None, source=source.key)
+        late.add(source.organization_id, late_since(source) is not None, source=source.key)
         if source.arrived_at:
             arrived.add(source.organization_id, source.arrived_at.timestamp(), source=source.key)
     yield from (arrived, late)

@@ -1,4 +1,4 @@
-"""The demo's alert channel, with a receiver on loopback that logs each alert."""
+"""The demo's API key, and its alert channel with a receiver on loopback that logs each alert."""
 
 import json
 import logging
@@ -6,8 +6,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
 
+from django.utils import timezone
+
 from edl.alerts.channels import Webhook
-from edl.models import AlertChannel, Organization
+from edl.models import AlertChannel, ApiKey, Organization
 
 logger = logging.getLogger("loadbay.demo")
 
@@ -26,6 +28,15 @@ class _Receiver(BaseHTTPRequestHandler):
 
 
 def populate(organization: Organization) -> None:
+    name = "Demo key, already revoked"
+    if not ApiKey.objects.filter(organization=organization, name=name).exists():
+        ApiKey(
+            client=organization.client,
+            organization=organization,
+            name=name,
+            scopes=["read"],
+            revoked_at=timezone.now(),
+        ).issue()
     receiver = HTTPServer(("127.0.0.1", 0), _Receiver)
     threading.Thread(target=receiver.serve_forever, name="demo-alerts", daemon=True).start()
     options = Webhook.Options.check({"url": f"http://127.0.0.1:{receiver.server_port}{_PATH}"})

@@ -59,7 +59,7 @@ class ChildInline(ConfinedInline):
 
 @admin.register(Stream)
 class StreamAdmin(OptionsMixin, OwnedAdmin):
-    menu = Menu(Section.OUTBOUND, "sync_alt", 10)
+    menu = Menu(Section.OUTBOUND, "send", 10)
     list_display = ("key", "watches", "destination_type", "condition", "backlog", "oldest", "rate", "failed")
     option_sets = (OptionSet("destination", "destination_type", destinations),)
     inlines = (ChildInline,)

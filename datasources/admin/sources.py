@@ -14,6 +14,7 @@ from datasources.admin.imports import outcome_of, status_of, with_requests
 from datasources.models import Import, PushBuffer, Source, Upload
 from datasources.models.sources import EXPECTATION
 from datasources.sources.importing import start_import
+from datasources.sources.lateness import late_since, with_arrival
 from datasources.sources.previews import preview_source
 from datasources.sources.types import source_types
 from datasources.sources.upload import store_upload
@@ -26,6 +27,7 @@ from edl.admin import (
     OwnedAdmin,
     Section,
     StyledForm,
+    badge,
     button,
     facts,
     page,
@@ -64,7 +66,7 @@ class SourceAdmin(OptionsMixin, OwnedAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         latest = with_requests(Import.objects.order_by("-pk"))[:1]
-        sources = super().get_queryset(request).select_related("process")
+        sources = with_arrival(super().get_queryset(request).select_related("process"))
         return sources.prefetch_related(Prefetch("imports", latest, to_attr="latest"))
 
     def choices_for(self, db_field: Any, request: HttpRequest) -> QuerySet:
@@ -98,6 +100,8 @@ class SourceAdmin(OptionsMixin, OwnedAdmin):
 
     @admin.display(description="Status")
     def last_status(self, source: Any) -> str:
+        if late_since(source):
+            return badge("Late", "warning")
         return status_of(source.latest[0]) if source.latest else "-"
 
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:

@@ -148,7 +148,7 @@ class SubmitForm(StyledForm):
 
 
 @site_page(
-    "submit/", "submit", permission=SUBMIT, menu=Menu(Section.INBOUND, "upload_file", 5, "Submit a file")
+    "submit/", "submit", permission=SUBMIT, menu=Menu(Section.INBOUND, "upload_file", 7, "Submit a file")
 )
 def submit_file(request: Any) -> HttpResponse:
     if request.method == "POST":

@@ -1,13 +1,33 @@
 """When a feed is late."""
 
 from datetime import datetime, time, timedelta
+from typing import Any
 
+from django.db.models import QuerySet, Subquery
 from django.utils import timezone
+
+from edl.monitoring.origins import newest_from
 
 #: A feed that comes this long before its time counts, even if that is on the evening before.
 _EARLY = timedelta(hours=12)
 #: How many days of each week have a feed, from Monday on.
 _DAYS = {"daily": 7, "mon-sat": 6, "mon-fri": 5}
+
+
+def with_arrival(sources: QuerySet) -> QuerySet[Any]:
+    """Adds `arrived_at`: when each last brought data."""
+    return sources.annotate(arrived_at=Subquery(newest_from("source").values("requested_at")[:1]))
+
+
+def late_since(source: Any) -> datetime | None:
+    """For a source from `with_arrival`."""
+    known = source.arrived_at, source.expected_since, timezone.now()
+    missed = []
+    if source.expected_by is not None:
+        missed.append(missed_time(source.expected_by, source.expected_on, *known))
+    if source.expected_every_minutes:
+        missed.append(missed_interval(source.expected_every_minutes, *known))
+    return min(filter(None, missed), default=None)
 
 
 def missed_interval(minutes: int, last: datetime | None, since: datetime, now: datetime) -> datetime | None:

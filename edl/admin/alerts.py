@@ -59,7 +59,7 @@ class IncidentAdmin(RequestPartAdmin):
     list_filter = ("organization",)
     fields = ("title", "state", "cause", "opened_at", "cleared_at", "told")
     help_texts = {
-        "title": "As it was when it was first seen.",
+        "title": "As it was when the first alert was made.",
         "state": "It clears by itself once the problem is gone.",
         "cause": "What the alert said.",
         "opened_at": "When it was first seen.",

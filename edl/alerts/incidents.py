@@ -44,7 +44,9 @@ def _reconcile(problems: Sequence[Problem]) -> None:
     now, found = timezone.now(), {problem.key: problem for problem in problems if problem.alerts}
     unchecked = tuple(problem.key for problem in problems if problem.kind == "unchecked")
     for incident in Incident.objects.filter(cleared_at=None):
-        if found.pop(incident.key, None) or incident.key.startswith(unchecked):
+        if problem := found.pop(incident.key, None):
+            _reword(incident, problem)
+        if problem or incident.key.startswith(unchecked):
             continue
         told = list(incident.alerts.values_list("channel", flat=True))
         if now < incident.confirmed_at and not told:
@@ -68,6 +70,13 @@ def _reconcile(problems: Sequence[Problem]) -> None:
         for key, problem in found.items()
         if not problem.mending
     )
+
+
+def _reword(incident: Incident, problem: Problem) -> None:
+    """The first message must say what is true by then. After it, the words stay."""
+    words = {"title": problem.title, "detail": problem.detail, "path": problem.path}
+    if not problem.mending and any(getattr(incident, name) != value for name, value in words.items()):
+        Incident.objects.filter(pk=incident.pk, alerts=None).update(**words)
 
 
 def _owe_alerts() -> None:

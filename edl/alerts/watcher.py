@@ -28,11 +28,10 @@ def start_watcher(stop: threading.Event) -> list[threading.Thread]:
 
 
 def _repeat(step: Callable[[], object], stop: threading.Event) -> None:
-    while not stop.is_set():
+    while not stop.wait(settings.LOADBAY_PULSE_SECONDS):
         try:
             step()
         except Error as error:
             logger.warning("Alerts wait for the database (%s).", type(error).__name__)
         finally:
             connection.close()
-        stop.wait(settings.LOADBAY_PULSE_SECONDS)

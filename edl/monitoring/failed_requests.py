@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Count, Max, Min, Q, QuerySet, Sum
+from django.db.models import Case, Count, Max, Min, OuterRef, Q, QuerySet, Subquery, Sum, TextField, When
 from django.db.models.functions import Left
 from django.urls import reverse
 from django.utils.http import urlencode
 
 from edl.engine import readiness
 from edl.engine.failures import HELD, REJECTED
-from edl.models import Request
+from edl.models import Line, Request
 from edl.monitoring import Problem, Scope, attention
 from edl.monitoring.maps import process_node
 from edl.monitoring.problems import counted
@@ -31,7 +31,11 @@ _FAILED = Q(status=Status.ERROR)
 def _requests(pks: list[int]) -> dict[int, Any]:
     rows = Request.objects.filter(pk__in=pks).select_related("process", "organization")
     shown = ("input_name", "process__key", "process__name", "organization__client")
-    return {row.pk: row for row in rows.annotate(said=Left("response", 400)).only(*shown)}
+    rejects = Line.objects.filter(request=OuterRef("pk"), single__in=[True], status=Status.ERROR)
+    # With every column of the index named, this reads one row.
+    example = Subquery(rejects.order_by("request", "single", "status", "pk").values("error")[:1])
+    said = Case(When(failure=REJECTED, then=example), default="response", output_field=TextField())
+    return {row.pk: row for row in rows.annotate(said=Left(said, 400)).only(*shown)}
 
 
 def _groups(scope: Scope) -> list[dict[str, Any]]:
@@ -57,6 +61,8 @@ def _groups(scope: Scope) -> list[dict[str, Any]]:
 
 
 def _path(group: dict[str, Any]) -> str:
+    if group["failure"] == REJECTED:
+        return f"{reverse('admin:inbox')}?process={group['process']}"
     if group["first"] == group["last"]:
         return reverse("admin:edl_request_change", args=[group["last"]])
     query = {f"{name}__id__exact": group[name] for name in ("organization", "process")}
@@ -85,7 +91,7 @@ def failed(scope: Scope) -> Iterator[Problem]:
             f"{group['organization']}:{group['process']}:{group['failure']}",
             group["organization"],
             f"{last.process}: {title}",
-            f"{named}: {last.said or 'It is being tried again.'}",
+            f"{named}: {(last.said or 'Its page has the details.').removeprefix('Held: ')}",
             _path(group),
             group["since"],
             process_node(last.organization.client_id, last.process_id),

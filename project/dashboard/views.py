@@ -6,7 +6,7 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.template.loader import render_to_string
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from edl.access import SUBMIT
 from edl.admin import site_page
@@ -41,7 +41,7 @@ def dashboard(request: Any) -> dict[str, Any]:
         "notices": notices[:_PROBLEMS_SHOWN],
         "more_notices": notices[_PROBLEMS_SHOWN:],
         "map": lay_out(*map_of(scope), tones),
-        "import_path": request.user.has_perm(SUBMIT) and _import_path(request.user),
+        "import_path": request.user.has_perm(SUBMIT) and reverse("admin:wizard"),
         "lacks_channel": request.user.has_perm("edl.add_alertchannel")
         and not scope.owned(AlertChannel.objects.filter(enabled=True)).exists(),
     }
@@ -58,13 +58,6 @@ def _notices(scope: Scope, problems: Sequence[Problem]) -> Iterator[Notice]:
         owner = owners.get(problem.organization or 0) if len(owners) > 1 else None
         tone = "warning" if problem.kind in _MILD else "bad"
         yield Notice(problem, tone, f"{owner.client}, {owner}" if owner else "")
-
-
-def _import_path(user: Any) -> str:
-    try:
-        return reverse("admin:wizard")
-    except NoReverseMatch:
-        return reverse("admin:submit")
 
 
 @site_page("running/", "running", permission=_VIEW)

@@ -33,7 +33,8 @@ def test_it_shows_what_needs_attention_with_links_that_lead_there(database):
     home = browser.get("/admin/").context
     [notice] = home["notices"]
     assert notice.problem.title == "load-products: 2 items rejected in 2 Requests"
-    assert browser.get(notice.problem.path).status_code == 200
+    assert 'price: "x" is not a number' in notice.problem.detail
+    assert "price is not a number" in browser.get(notice.problem.path).text
     assert [chart["total"] for chart in home["charts"]] == ["3", "1", "0"]
     week = browser.get("/admin/?period=week").context["charts"][0]
     assert json.loads(week["data"])["datasets"][0]["data"] == [0, 0, 0, 2, 0, 0, 3]

@@ -1,3 +1,4 @@
+import logging
 from importlib import import_module
 
 from django.apps import apps
@@ -13,6 +14,8 @@ class Command(serve.Command):
     def prepare(self, organization: Organization) -> None:
         """Each app's `demo.py` has a `populate(organization)` that adds only what is not there yet."""
         self.stderr.write("Preparing the sample data.")
+        logging.disable(logging.INFO)  # The password would be lost among the lines of each Request.
         for app in apps.get_app_configs():
             if module_has_submodule(app.module, "demo"):
                 import_module(f"{app.name}.demo").populate(organization)
+        logging.disable(logging.NOTSET)

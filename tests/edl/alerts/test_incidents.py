@@ -12,6 +12,7 @@ from edl.engine.steering import discard_request
 from edl.models import Alert, AlertChannel, Incident, Pulse, Request
 from edl.monitoring import Problem, attention
 from edl.monitoring.failed_requests import MOST_CAUSES
+from edl.monitoring.pulses import QUEUES, pulse
 from tests.loading import finish, make_dataset, priced, run
 from tests.members import make_member, make_organization, make_superuser, signed_in
 from tests.monitoring import all_running, heard, make_channel, next_look, titles, watch
@@ -154,6 +155,15 @@ def test_each_channel_hears_only_what_is_its_own(dataset, receiver, monkeypatch)
     watch()
     kinds = {key: {kind for _, kind in heard(receiver, key)} for key in ("ops", "rival", "root")}
     assert kinds == {"ops": {"rejected", "stopped"}, "rival": {"stopped"}, "root": {"stopped", "system"}}
+
+
+def test_an_alert_tells_what_is_missing_when_it_is_sent(dataset, receiver):
+    Pulse.objects.all().delete()
+    watch()
+    pulse(QUEUES)
+    Incident.objects.update(confirmed_at=timezone.now())
+    watch()
+    assert receiver.calls[0].json()["detail"].startswith("Beat is not running")
 
 
 def test_a_restart_is_no_incident(dataset, receiver):

@@ -108,7 +108,8 @@ def _count_causes(database: Database, line: int) -> None:
     same = "organization_id, digest, kind, field, text, example"
     database.connection.execute(
         f"INSERT INTO edl_cause (request_id, size, {same}) SELECT owner, items, {same}"
-        f" FROM (SELECT c.* FROM edl_cause c JOIN edl_line l USING (request_id, digest) WHERE l.id = {line}) c"
+        f" FROM (SELECT c.* FROM edl_cause c JOIN edl_line l USING (request_id, digest)"
+        f" WHERE l.id = {line}) c"
         " JOIN (SELECT request_id AS owner, digest, count(*) AS items FROM edl_line GROUP BY 1, 2) l"
         " USING (digest) ON CONFLICT (request_id, digest) DO UPDATE SET size = excluded.size"
     )

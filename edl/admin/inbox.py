@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet, Sum
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
@@ -21,7 +21,7 @@ from edl.admin.requests import RequestAdmin
 from edl.admin.widgets import StyledForm
 from edl.errors import LoadbayError
 from edl.inbox.errands import Done, apply_to_group
-from edl.inbox.groups import VALUES_SAMPLED, Group, common_values, counted, groups_of, lines_of
+from edl.inbox.groups import VALUES_SAMPLED, Group, common_values, counted, groups_of, lines_of, processes_of
 from edl.inbox.remedies import Remedy
 from edl.models import Cause, Intervention, Process, Request
 from edl.processor import processor_for
@@ -103,10 +103,9 @@ def one_cause(request: HttpRequest, digest: int) -> HttpResponseBase:
     after = as_number(request.GET.get("from", "")), as_number(request.GET.get("after", ""))
     context = (_lines if cause.kind in (Cause.Kind.ITEM, Cause.Kind.LINE) else _requests)(causes, after)
     if cause.kind == Cause.Kind.ITEM and is_mendable(cause.request):
-        sizes = causes.values_list("request__process", "request__process__key").annotate(total=Sum("size"))
         context["downloads"] = [
             (key, address("inbox_download", cause=digest, **filters | {"process": process}))
-            for process, key, _ in sizes.order_by("-total")[:_PROCESSES]
+            for process, key in processes_of(causes, _PROCESSES)
         ]
         if cause.field:
             context["values"] = values = common_values(causes)

@@ -3,12 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.db.models import Count, Max, QuerySet, Sum
 
-from edl.models import Cause, Line, OutputContent
+from edl.models import Cause, Line, OutputContent, Request
 from edl.states import Status
 
-VALUES_SAMPLED = 5_000
+VALUES_SAMPLED, _REQUESTS_SAMPLED = 1_000, 500
 _NOUNS: dict[str, str] = {"item": "item", "line": "item", "output": "output"}
 
 
@@ -64,8 +64,20 @@ def lines_of(causes: QuerySet[Cause], most: int, after: tuple[int, int] = (0, 0)
             break
     lines = Line.objects.filter(digest=digest, request__in=requests)
     if after[0]:
-        lines = lines.filter(Q(request__gt=after[0]) | Q(pk__gt=after[1]))
+        # Asked apart, each part starts at its place in the index.
+        parts = lines.filter(request=after[0], pk__gt=after[1]), lines.filter(request__gt=after[0])
+        pks = [
+            pk for part in parts for pk in part.order_by("request", "pk").values_list("pk", flat=True)[:most]
+        ]
+        lines = Line.objects.filter(pk__in=pks)
     return lines.order_by("request", "pk")[:most]
+
+
+def processes_of(causes: QuerySet[Cause], most: int) -> list[tuple[int, str]]:
+    """The id and key of the Processes that are most frequent among a group's latest Requests."""
+    latest = list(causes.order_by("-request").values_list("request", flat=True)[:_REQUESTS_SAMPLED])
+    found = Counter(Request.objects.filter(pk__in=latest).values_list("process", "process__key"))
+    return [process for process, _ in found.most_common(most)]
 
 
 def common_values(causes: QuerySet[Cause], most: int = 8) -> list[tuple[str, int]]:

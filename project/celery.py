@@ -63,7 +63,7 @@ if settings.CELERY_BROKER_URL.startswith("sqs:"):
         443,
     )
     app.conf.worker_enable_remote_control = False
-# Left to itself, Kombu accepts any certificate.
+# Left to itself, Kombu accepts any certificate of Redis, and one for any host name with AMQP.
 if settings.CELERY_BROKER_URL.startswith("rediss:"):
     app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 elif settings.CELERY_BROKER_URL.startswith("amqps:"):

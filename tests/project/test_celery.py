@@ -5,17 +5,17 @@ from celery import current_app
 from kombu.exceptions import OperationalError
 
 import project
-from tests.servers.process import HOST
 from tests.servers.receiver import Receiver
 
 
 @pytest.mark.parametrize("scheme", ["rediss", "amqps"])
-def test_a_broker_with_an_unknown_certificate_is_refused(settings, scheme, monkeypatch, tmp_path):
+def test_a_broker_with_another_hosts_certificate_is_refused(settings, scheme, monkeypatch, tmp_path):
     monkeypatch.delenv("CELERY_BROKER_URL", raising=False)
     usual = current_app._get_current_object()
     with Receiver(tmp_path) as impostor:
-        settings.CELERY_BROKER_URL = f"{scheme}://{HOST}:{impostor.url.rpartition(':')[2]}/0"
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "receiver.pem"))
+        settings.CELERY_BROKER_URL = f"{scheme}://localhost:{impostor.url.rpartition(':')[2]}/0"
         app = runpy.run_path(f"{project.__path__[0]}/celery.py")["app"]
         usual.set_current()
-        with app.connection_for_write() as broker, pytest.raises(OperationalError, match="VERIFY_FAILED"):
+        with app.connection_for_write() as broker, pytest.raises(OperationalError, match="Hostname mismatch"):
             broker.ensure_connection(max_retries=0)

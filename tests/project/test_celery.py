@@ -14,7 +14,8 @@ def test_a_broker_with_another_hosts_certificate_is_refused(settings, scheme, mo
     usual = current_app._get_current_object()
     with Receiver(tmp_path) as impostor:
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "receiver.pem"))
-        settings.CELERY_BROKER_URL = f"{scheme}://localhost:{impostor.url.rpartition(':')[2]}/0"
+        # Loopback, in a spelling that the certificate lacks. Kombu would rewrite "localhost".
+        settings.CELERY_BROKER_URL = f"{scheme}://127.1:{impostor.url.rpartition(':')[2]}/0"
         app = runpy.run_path(f"{project.__path__[0]}/celery.py")["app"]
         usual.set_current()
         with app.connection_for_write() as broker, pytest.raises(OperationalError, match="Hostname mismatch"):

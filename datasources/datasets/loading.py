@@ -26,7 +26,7 @@ SIZES = {"record_size": 25_000, "commit_items": 25_000}
 
 class DatasetProcessor(TableProcessor):
     confined = True
-    Options = FeedOptions
+    Options = FeedOptions  # type: ignore[misc]
     table: DatasetTable
 
     @classmethod

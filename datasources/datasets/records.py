@@ -95,7 +95,7 @@ def key_values(table: DatasetTable, keys: pl.Series) -> dict[str, pl.Series]:
     """The key fields' values, from keys as text."""
     refusal = Refused(f'That is not a key of the dataset "{table.dataset.key}".')
     try:
-        parts = [keys] if len(table.key) == 1 else list(zip(*map(from_json, keys), strict=True))
+        parts: list[Any] = [keys] if len(table.key) == 1 else list(zip(*map(from_json, keys), strict=True))
         parts = parts or [keys] * len(table.key)
         texts = dict(zip(table.key, (pl.Series(part, dtype=pl.String) for part in parts), strict=True))
     except (ValueError, TypeError) as error:

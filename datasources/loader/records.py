@@ -1,7 +1,7 @@
 """Typed items, by column, on their way into a table."""
 
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
@@ -27,17 +27,15 @@ class Records:
 
     def take(self, indexes: pl.Series) -> Self:
         # As one frame, since each call into polars costs more than a column's own work.
-        parts = [getattr(self, part.name) for part in fields(self)]
+        parts: list[Any] = [getattr(self, part.name) for part in fields(self)]
         columns = [
             column for part in parts for column in (part.values() if isinstance(part, dict) else [part])
         ]
-        taken = iter(pl.DataFrame({str(number): column for number, column in enumerate(columns)})[indexes])
-        return type(self)(
-            *(
-                {field: next(taken) for field in part} if isinstance(part, dict) else next(taken)
-                for part in parts
-            )
+        taken: Any = iter(
+            pl.DataFrame({str(number): column for number, column in enumerate(columns)})[indexes]
         )
+        parts = [{field: next(taken) for field in p} if isinstance(p, dict) else next(taken) for p in parts]
+        return type(self)(*parts)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def noted(
         for position, key in zip(records.positions.head(shown), records.keys.head(shown), strict=True)
     ]
     for field, mask in changed.items():
-        before = texts(stored and stored.values, field)
+        before = texts(stored.values if stored else None, field)
         after = texts(records.values if action in ("create", "update") else None, field)
         for index in mask.head(shown).arg_true():
             changes[index]["fields"][field] = {"before": before[index], "after": after[index]}

@@ -73,7 +73,8 @@ class Table:
         found = sql.select(
             self.connection, marks | self.selection(fields), f"FROM {given.source} {rest}", given.parameters
         )
-        found = found.cast({"index": pl.Int64, **self.marks}).sort("index")
+        types: dict[Any, Any] = {"index": pl.Int64, **self.marks}
+        found = found.cast(types).sort("index")
         return found.get_column("index"), Stored(self.unpack(found, fields), found.select(list(marks)))
 
     def unlocked(self, field: str, stored: Stored, changes: pl.Series) -> pl.Series:

@@ -93,6 +93,7 @@ def _columns(feed: Feed) -> Iterator[Hold]:
         return
     if not request.read or not (strict or (from_a_source and feed.options["hold_renamed_columns"])):
         return
+    same: dict[str, object]
     same = {"origin": request.origin} if feed.supplier == request.origin else {"process": request.process_id}
     applied = Request.objects.filter(**same, organization=request.organization_id, dry_run=False, read__gt=0)
     earlier = applied.exclude(started_at=None).filter(reading__whole=request.reading["whole"])

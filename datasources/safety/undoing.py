@@ -171,8 +171,8 @@ class Undo(Correction):
                 yield item | {ACTION: DELETE}
             else:
                 for id, text in way.values.items():
-                    is_json = text is not None and fields[id].type == FieldType.JSON
-                    item[fields[id].name] = from_json(text) if is_json else text
+                    is_json = fields[id].type == FieldType.JSON
+                    item[fields[id].name] = from_json(text) if is_json and text is not None else text
                 yield item | {ACTION: RESTORE} | ({} if way.tags == had else {TAGS: way.tags or " "})
 
     @cached_property

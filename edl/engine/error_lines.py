@@ -14,6 +14,7 @@ from edl.engine.counts import count
 from edl.engine.leases import FRESH, Lease
 from edl.engine.superseding import for_retry
 from edl.models import Cause, Line, Request
+from edl.models.work import WorkQuerySet
 from edl.processor import Processor
 from edl.states import OPEN, Move, Status
 
@@ -54,7 +55,7 @@ def record(request: Request, line: Line, shape: Shape, window: Batch, rejects: p
         carried(line).filter(position__lte=window.positions[-1]).move(Move.SUCCEED, key=None, carrier=None)
 
 
-def carried(line: Line) -> QuerySet:
+def carried(line: Line) -> WorkQuerySet:
     return Line.objects.filter(carrier=line.pk)
 
 
@@ -112,7 +113,7 @@ def gather_retries(lease: Lease, processor: Processor) -> None:
                     position=batch.positions[0], size=len(batch), data=batch.to_bytes(), carries=True
                 )
                 processor.line_created(carrier)
-                chosen.move(Move.START, carrier=carrier.pk)  # type: ignore[attr-defined]
+                chosen.move(Move.START, carrier=carrier.pk)
 
 
 OVERTAKEN = "Newer items have supplied everything that this one had."

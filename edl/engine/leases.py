@@ -43,7 +43,7 @@ class Lease:
 
     @property
     def row(self) -> WorkQuerySet:
-        return self.model.objects.filter(pk=self.pk, attempt=self.attempt)  # type: ignore[attr-defined]
+        return self.model.objects.filter(pk=self.pk, attempt=self.attempt)
 
     @contextmanager
     def transaction(self, *, durable: bool = True) -> Iterator[None]:

@@ -5,6 +5,8 @@ ten times as long to compile their subqueries as the database takes to answer. T
 so these query sets cannot serve as subqueries.
 """
 
+from django.db.models import QuerySet
+
 from edl.models import Line, OutputContent, Request
 from edl.models.work import WorkQuerySet
 from edl.states import IN_QUEUE, UNFINISHED, Stage
@@ -83,23 +85,23 @@ def unfinished_outputs() -> WorkQuerySet:
     return OutputContent.objects.filter(status__in=UNFINISHED)
 
 
-def ready_requests() -> WorkQuerySet:
+def ready_requests() -> QuerySet:
     """Requests whose own next step is due: to be read, started, finished or ended."""
     return Request.objects.free().extra(where=[_REQUEST_IS_READY])
 
 
-def ready_lines() -> WorkQuerySet:
+def ready_lines() -> QuerySet:
     """To be narrowed down by id or Request. No index serves the condition, so the planner starts there."""
     return Line.objects.free().extra(where=[f"coalesce({_LINE_IS_READY}, FALSE)"])
 
 
-def ready_lines_of(request: int) -> WorkQuerySet:
+def ready_lines_of(request: int) -> QuerySet:
     each = " UNION ALL ".join(
         f"SELECT id FROM {first} f" for first in _first_lines(f"{request:d}", LOOK_AHEAD)
     )
     return ready_lines().extra(where=[f"edl_line.id IN ({each} ORDER BY id LIMIT {LOOK_AHEAD})"])
 
 
-def ready_outputs() -> WorkQuerySet:
+def ready_outputs() -> QuerySet:
     """A Line's outputs go in sequence, and each output gets its contents in order."""
     return OutputContent.objects.free().extra(where=[_OUTPUT_IS_READY])

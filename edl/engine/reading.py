@@ -42,7 +42,7 @@ def read(lease: Lease, request: Request) -> list[Line]:
             known_fields=tuple(processor.fields),
             remembered=request.remembered.get(WHOLE_INPUT, {}),
         )
-        batches = read_input(source, reading, format, request.format_options)
+        batches: Iterator[Batch] = read_input(source, reading, format, request.format_options)
         if request.process.synchronous:
             batches = _as_one(batches)
         findings, lines = _store(lease, processor, reading, batches)

@@ -34,9 +34,10 @@ def reprocess_request(request: Request | int, only_errors: bool = True) -> Reque
 
 def process_lines(lines: Iterable[Line | int] | QuerySet[Line]) -> list[Request]:
     """Run these Error lines again, and return their Requests."""
+    chosen: Any = lines
     if not isinstance(lines, QuerySet):
-        lines = Line.objects.filter(pk__in=[getattr(line, "pk", line) for line in lines])
-    errors = lines.filter(status__in=Move.RETRY.sources).order_by()
+        chosen = Line.objects.filter(pk__in=[getattr(line, "pk", line) for line in lines])
+    errors = chosen.filter(status__in=Move.RETRY.sources).order_by()
     if not (pks := sorted(errors.values_list("request", flat=True).distinct())):
         raise Refused("Only a Line in Error can be processed again.")
     requests = []
@@ -163,7 +164,7 @@ def _start_over(request: Request) -> None:
     request.lines.all().delete()
     request.causes.all().delete()
     Result.objects.filter(request=request).delete()
-    request.outputs.move(Move.VOID)  # type: ignore[attr-defined]
+    request.outputs.move(Move.VOID)
     changes: dict[str, Any] = dict.fromkeys(("read", "removed", "read_share", *FATES), 0)
     if not request.reading:
         # It could not be read, so the Process's options may have been mended since.
@@ -176,8 +177,8 @@ def _void(request: Request, move: Move, response: str) -> None:
     if request.stage == Stage.READ:
         request.lines.all().delete()
     request.causes.all().delete()
-    request.lines.move(Move.VOID, key=None, digest=None, **FENCE)  # type: ignore[attr-defined]
-    request.outputs.move(Move.VOID, **FENCE)  # type: ignore[attr-defined]
+    request.lines.move(Move.VOID, key=None, digest=None, **FENCE)
+    request.outputs.move(Move.VOID, **FENCE)
     _row(request).move(
         move,
         stage=Stage.DONE,

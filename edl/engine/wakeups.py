@@ -84,7 +84,7 @@ def wake(kind: Kind, ready: QuerySet) -> None:
     unwoken = Q(woken_at=None) | Q(woken_at__lt=in_seconds(-PATIENCE_SECONDS))
     if not (found := list(tasks(kind, ready.filter(unwoken)))):
         return
-    rows = _MODELS[kind].objects.filter(pk__in=[task.pk for task in found], lease_until=None)  # type: ignore[attr-defined]
+    rows = _MODELS[kind].objects.filter(pk__in=[task.pk for task in found], lease_until=None)
     # The mark only spares messages, so it waits for no lock.
     with transaction.atomic():
         rows.filter(pk__in=rows.select_for_update(skip_locked=True, no_key=True).values("pk")).update(

@@ -130,7 +130,7 @@ def _fail_line(lease: Lease, line: Line, message: str) -> None:
         kind = Cause.Kind.ITEM if line.carries else Cause.Kind.LINE
         digest = causes.note(line.request, kind, message, line.size - line.cursor)
         if line.carries:
-            error_lines.carried(line).move(Move.FAIL, error=message, cause=message, digest=digest)  # type: ignore[attr-defined]
+            error_lines.carried(line).move(Move.FAIL, error=message, cause=message, digest=digest)
         else:
             lease.row.update(digest=digest)
 

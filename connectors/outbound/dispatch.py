@@ -10,6 +10,7 @@ from connectors.outbound import backlog, clock
 from connectors.outbound.destinations.types import Limits, limits_of
 from connectors.outbound.records import Subject, subject_of
 from edl.engine.submission import submit
+from edl.engine.transactions import brief_transaction
 from edl.engine.wakeups import SHORT_QUEUE, Broker
 from edl.errors import Refused
 from edl.models import Request
@@ -23,7 +24,7 @@ _ROUNDS = 4
 
 def dispatch(stream: int, *, wake: bool = True) -> Request | None:
     """Add a Request for the stream's due items, unless it is paused or has one. Any process may call this."""
-    with transaction.atomic():
+    with brief_transaction():
         states = StreamState.objects.select_for_update(no_key=True, of=["self"]).select_related("stream")
         state = states.filter(stream=stream, paused=False).first()
         if state is None or state.stream.open_requests().exists():

@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Greatest
 
@@ -14,6 +13,7 @@ from connectors.outbound.dispatch import dispatch, wake_stream
 from connectors.outbound.records import subject_of
 from edl.engine.inline import work_on
 from edl.engine.steering import hurry, process_lines
+from edl.engine.transactions import brief_transaction
 from edl.states import Status
 
 _POLL_SECONDS = 0.05
@@ -34,7 +34,7 @@ def send_due(stream: Stream, mark: int | None = None) -> Run:
     The mark is stored in the caller's transaction, and the sending starts from that row alone. So there is
     no moment at which a run has started and its state cannot yet be found.
     """
-    with transaction.atomic():
+    with brief_transaction():
         if mark is None:
             mark = clock.now()
             _state(stream).update(send_through=Greatest("send_through", mark))
@@ -73,13 +73,13 @@ def pause(stream: Stream) -> None:
     _state(stream).update(paused=True)
 
 
-@transaction.atomic
+@brief_transaction()
 def resume(stream: Stream) -> None:
     _state(stream).update(paused=False)
     _try_now(stream)
 
 
-@transaction.atomic
+@brief_transaction()
 def retry(stream: Stream) -> int:
     """End every wait now, and send the Error lines again. Return how many of those there are."""
     Waiting.objects.filter(stream=stream, changes=0).update(due=clock.now())
@@ -90,14 +90,14 @@ def retry(stream: Stream) -> int:
     return count
 
 
-@transaction.atomic
+@brief_transaction()
 def send_everything(stream: Stream) -> None:
     """Send every record, whatever the destination is thought to hold."""
     _state(stream).update(copy_since=clock.now(), copy_after=None)
     wake_stream(stream.pk)
 
 
-@transaction.atomic
+@brief_transaction()
 def put_in_force(stream: Stream) -> None:
     """Call this in the transaction that saves a stream and its children. It may raise Refused."""
     check_parts(stream, subject_of(stream))

@@ -3,7 +3,6 @@
 import hashlib
 from datetime import timedelta
 
-from django.db import transaction
 from django.utils import timezone
 
 from datasources.models import Import, PushReceipt, Source
@@ -13,6 +12,7 @@ from datasources.push.shapes import Refusal, admit, outline
 from datasources.push.source import Push
 from edl.data import limits
 from edl.engine.submission import IdempotencyConflict, check_idempotency_key
+from edl.engine.transactions import brief_transaction
 from edl.errors import Refused
 
 RECEIPTS_KEPT_FOR = timedelta(days=7)
@@ -28,7 +28,7 @@ def push(source: Source, body: bytes, *, idempotency_key: str = "", submitted_by
     outlines = list(map(outline, envelope.items))
     digest = hashlib.sha256(body).hexdigest() if idempotency_key else ""
     receipts = PushReceipt.objects.filter(source=source)
-    with transaction.atomic():
+    with brief_transaction():
         buffer = buffers.locked_buffer(source)
         if idempotency_key and (earlier := receipts.filter(key=idempotency_key).first()):
             if earlier.digest != digest:

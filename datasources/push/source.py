@@ -6,13 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from django.db import transaction
-
 from datasources.models import Import, PushBuffer
 from datasources.push.buffers import hand_buffer_over, locked_buffer, write_items
 from datasources.sources.types import SourceType
 from edl.data.formats import options_form
 from edl.data.types import Input
+from edl.engine.transactions import brief_transaction
 from edl.errors import Refused
 from edl.registry import register
 
@@ -23,7 +22,7 @@ class Push(SourceType):
     formats = ("json", "commercetools")
 
     def start(self, run: Import) -> None:
-        with transaction.atomic():
+        with brief_transaction():
             buffer = locked_buffer(self.source)
             if buffer.items and not run.force:
                 run.note = "The pushed items wait for READY_TO_PROCESS. Only a forced import takes them now."

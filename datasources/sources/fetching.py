@@ -2,18 +2,17 @@
 
 from functools import cached_property
 
-from django.db import transaction
-
 from datasources.models import Import
 from datasources.sources.chores import Chore
 from datasources.sources.types import Fetched
 from edl.data.outcomes import Outcome
+from edl.engine.transactions import brief_transaction
 from edl.errors import NotFound
 from edl.registry import register
 
 
 def queue_fetch(run: Import) -> None:
-    with transaction.atomic():
+    with brief_transaction():
         run.save()
         Fetch.queue(run.source, run)
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from edl.engine.leases import in_seconds
+from edl.engine.transactions import brief_transaction
 from edl.models import Alert, AlertChannel, Incident, Pulse
 from edl.monitoring import Problem, Scope
 from edl.monitoring.problems import problems_in
@@ -30,7 +30,7 @@ def look() -> bool:
     if not turn.filter(at__lte=Now()).update(at=in_seconds(_TURN_SECONDS), holder=token):
         return False
     problems = problems_in(Scope())
-    with transaction.atomic():
+    with brief_transaction():
         # A look that was overtaken would reopen what has cleared since.
         if not turn.filter(holder=token).update(at=in_seconds(settings.LOADBAY_PULSE_SECONDS / 2)):
             return False

@@ -20,6 +20,7 @@ _SQLITE_OUTAGES = (
 )
 _PROGRAM_LIMIT_EXCEEDED = "54"
 _READ_ONLY = "25006"  # what a former primary answers after a failover
+_IDLE_TOO_LONG = "25P03"  # what a brief transaction hears when its process wakes
 #: What differs from one input to the next: quotations, and words with a digit, a slash or an inner point.
 _PARTICULARS = re.compile(r""""[^"]*"|(?<!\w)'[^']*'|(?<!\S)\S*(?:[\d/]|\w\.\w)\S*""")
 HELD, REJECTED = "held", "rejected"
@@ -38,7 +39,9 @@ def is_outage(error: BaseException) -> bool:
         return True
     if isinstance(error, DatabaseError) and (code := getattr(error.__cause__, "sqlite_errorcode", 0)):
         return code & 0xFF in _SQLITE_OUTAGES
-    return _state(error) == _READ_ONLY or (isinstance(error, OperationalError) and not _past_limit(error))
+    return _state(error) in (_READ_ONLY, _IDLE_TOO_LONG) or (
+        isinstance(error, OperationalError) and not _past_limit(error)
+    )
 
 
 def hits_every_item(error: BaseException) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
@@ -12,6 +11,7 @@ from edl.engine import causes, readiness
 from edl.engine.error_lines import leave_error
 from edl.engine.leases import FENCE, FRESH
 from edl.engine.stages import announce_end
+from edl.engine.transactions import brief_transaction
 from edl.engine.turns import next_turn
 from edl.engine.wakeups import wake_on_commit
 from edl.errors import NotFound, Refused
@@ -41,7 +41,7 @@ def process_lines(lines: Iterable[Line | int] | QuerySet[Line]) -> list[Request]
     if not (pks := sorted(errors.values_list("request", flat=True).distinct())):
         raise Refused("Only a Line in Error can be processed again.")
     requests = []
-    with transaction.atomic():
+    with brief_transaction():
         for pk in pks:
             with while_open(pk, "processed again") as locked:
                 retry(locked, Line.objects.filter(pk__in=errors.filter(request=pk).values("pk")))
@@ -127,7 +127,7 @@ def hurry(request: int) -> None:
 @contextmanager
 def _steering(request: Request | int, move: Move, done: str) -> Iterator[Request]:
     pk = request.pk if isinstance(request, Request) else request
-    with transaction.atomic():
+    with brief_transaction():
         if (locked := Request.objects.select_for_update(no_key=True).filter(pk=pk).first()) is None:
             raise NotFound(f"There is no Request {pk}.")
         if not locked.can(move):

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, connection
 
 from edl.data.formats import check_options
 from edl.data.types import Input
+from edl.engine.transactions import brief_transaction
 from edl.engine.turns import join_queue
 from edl.engine.wakeups import wake_on_commit
 from edl.errors import Refused
@@ -87,7 +88,7 @@ def submit(
         if process.has_input and isinstance(source, Input):
             request.input_reference = location.save(source.path)
     try:
-        with transaction.atomic():
+        with brief_transaction():
             if target is not None:
                 request.target_id, request.turn = join_queue(organization.client_id, target)
                 request.arrival = request.turn

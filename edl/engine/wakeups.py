@@ -14,6 +14,7 @@ from django.utils.module_loading import import_string
 
 from edl.engine import readiness
 from edl.engine.leases import in_seconds
+from edl.engine.transactions import brief_transaction
 from edl.models import Line, OutputContent, Request
 from edl.models.requests import in_queue
 from edl.states import Stage
@@ -86,7 +87,7 @@ def wake(kind: Kind, ready: QuerySet) -> None:
         return
     rows = _MODELS[kind].objects.filter(pk__in=[task.pk for task in found], lease_until=None)
     # The mark only spares messages, so it waits for no lock.
-    with transaction.atomic():
+    with brief_transaction():
         rows.filter(pk__in=rows.select_for_update(skip_locked=True, no_key=True).values("pk")).update(
             woken_at=Now()
         )

@@ -7,12 +7,12 @@ no row: whatever is locked keeps its mark, and is taken up the next time.
 import logging
 import time
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from edl.engine.error_lines import OVERTAKEN, items_of
 from edl.engine.failures import explain, is_outage
 from edl.engine.superseding import leave_out
+from edl.engine.transactions import brief_transaction
 from edl.inbox.settling import record, settle, skip_lines
 from edl.models import Line, Request
 from edl.processor import processor_for
@@ -40,7 +40,7 @@ def close_superseded(seconds: float = float("inf"), before: Request | None = Non
                 return
 
 
-@transaction.atomic
+@brief_transaction()
 def _step(pk: int) -> bool:
     free = Request.objects.select_for_update(no_key=True, skip_locked=True)
     if (request := free.filter(pk=pk, stage=Stage.DONE).first()) is None:
@@ -62,7 +62,7 @@ def _obsolete(request: Request, lines: QuerySet[Line]) -> list[int]:
     if ids.is_empty():
         return []
     try:
-        with transaction.atomic():
+        with brief_transaction():
             processor = processor_for(request)
             gone = processor.obsolete(batch, supplied)
             return ids.filter(

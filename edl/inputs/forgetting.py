@@ -1,8 +1,8 @@
 """Removing what a Request stored, once nothing needs it."""
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
+from edl.engine.transactions import brief_transaction
 from edl.inputs.locations import storage_locations
 from edl.models import Line, OutputContent, Request, Result, Target
 from edl.states import OPEN, Stage, Status
@@ -24,7 +24,7 @@ def forget_input(request: Request) -> None:
 
 def forget_items(request: Request) -> bool:
     """Empty the settled Lines of an ended Request, unless open work needs them. Say whether it was done."""
-    with transaction.atomic():
+    with brief_transaction():
         ended = Request.objects.select_for_update(no_key=True).filter(pk=request.pk, stage=Stage.DONE)
         if not ended.filter(~still_needed()).values_list("pk"):
             return False

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
-
+from edl.engine.transactions import brief_transaction
 from edl.errors import Refused
 from scheduler.jobs.date_ranges import DateRange, Marks, read_moment, written
 from scheduler.models import Job, JobRun
@@ -45,7 +44,7 @@ def change_settings(job: Job, changes: Any, *, replace: bool = False) -> None:
     _allow(changes, "The settings document", (*_EDITABLE, *_READ_ONLY))
     if replace:
         changes = dict.fromkeys(_EDITABLE) | changes
-    with transaction.atomic():
+    with brief_transaction():
         job = Job.objects.locked(job.pk)
         previous_end, custom = job.previous_end, job.marks.custom
         if "previousEndDate" in changes:

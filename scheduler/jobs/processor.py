@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from django.db import transaction
-
 from edl.data.types import Input
 from edl.engine.counts import count
 from edl.engine.leases import LeaseLost
 from edl.engine.summaries import items
+from edl.engine.transactions import brief_transaction
 from edl.errors import LoadbayError, NotFound, Refused, Waiting
 from edl.models import Request
 from edl.processor import Processor
@@ -41,7 +40,7 @@ class RunJob(Processor):
         """A retry is a new run. It waits for the job to be free, and takes the settings as they are then."""
         if self._own_run().exists():
             return
-        with transaction.atomic():
+        with brief_transaction():
             count(self.request.pk, read=0)
             if not Request.objects.filter(pk=self.request.pk, attempt=self.request.attempt).exists():
                 raise LeaseLost

@@ -6,12 +6,12 @@ unfinished, and the engine sees every Request to an end, so a crash never blocks
 
 import logging
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from edl.engine.failures import explain
 from edl.engine.submission import submit
+from edl.engine.transactions import brief_transaction
 from edl.errors import LoadbayError
 from edl.models import Process, Request
 from edl.states import Status
@@ -28,7 +28,7 @@ PROCESSOR = "run-job"
 
 def trigger(job: Job, by: str) -> JobRun | None:
     """Start a run. During one, remember to run once more, and return None."""
-    with transaction.atomic():
+    with brief_transaction():
         return _start_or_remember(Job.objects.locked(job.pk), by)
 
 
@@ -44,7 +44,7 @@ def trigger_due_jobs() -> None:
     due = Job.objects.filter(due_at__lte=now)
     for pk in list(due.order_by("due_at").values_list("pk", flat=True)):
         try:
-            with transaction.atomic():
+            with brief_transaction():
                 if job := due.select_for_update(no_key=True, skip_locked=True).filter(pk=pk).first():
                     # Counted from now, so all the ticks that were missed are this one.
                     job.store(due_at=job.next_tick(now))
@@ -103,7 +103,7 @@ def _start_or_remember(job: Job, by: str) -> JobRun | None:
 def _trigger_unattended(job: Job, by: str) -> None:
     """Nobody would hear a refusal, such as a validation's, and it must not undo what caused the trigger."""
     try:
-        with transaction.atomic():
+        with brief_transaction():
             _start_or_remember(job, by)
     except LoadbayError as error:
         logger.error('The job "%s" could not start: %s', job.key, explain(error))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import sha256
 
-from django.db import transaction
 from django.utils import timezone
 
 from edl.engine.steering import discard_request
+from edl.engine.transactions import brief_transaction
 from edl.errors import Refused
 from edl.inbox.remedies import discard_line
 from edl.models import Request
@@ -24,7 +24,7 @@ _AT_ONCE = 200
 
 def send_back(letter: FailedMessage) -> None:
     """Give a dead letter a new round of tries. Raises Refused if it still goes nowhere."""
-    with transaction.atomic():
+    with brief_transaction():
         requests = list(locked([letter.request_id] if letter.request_id else []))
         row = FailedMessage.objects.filter(pk=letter.pk, state=MessageState.DEAD)
         if not row.update(failed_at=timezone.now()):
@@ -42,7 +42,7 @@ def send_back(letter: FailedMessage) -> None:
 
 def discard(letter: FailedMessage, by: str) -> None:
     """Give up a dead letter and its Error line. An error that several share goes with the last of them."""
-    with transaction.atomic():
+    with brief_transaction():
         requests = list(locked([letter.request_id] if letter.request_id else []))
         if not FailedMessage.objects.filter(pk=letter.pk, state=MessageState.DEAD).update(**SETTLE):
             raise Refused(f"{letter} is not a dead letter any more.")

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from edl.engine.steering import process_lines, reprocess_request
+from edl.engine.transactions import brief_transaction
 from edl.models import Request
 from edl.states import OPEN, Stage, Status
 from scheduler.listeners.dispatch import HELD
@@ -121,7 +121,7 @@ def retry_due(listener: Listener) -> bool:
         Q(pk__in=due.values("pk")) | Q(state=MessageState.HELD, key__in=due.values("key"))
     )
     requests = chosen.order_by("request_id").values_list("request_id", flat=True).distinct()[:_AT_ONCE]
-    with transaction.atomic():
+    with brief_transaction():
         for request in locked(requests):
             run_again(request, list(chosen.filter(request=request).defer("body")))
     return True

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
-from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from edl.engine.leases import LeaseLost, in_seconds
+from edl.engine.transactions import brief_transaction
 from scheduler.models import Listener, ListenerLease, ListenerState
 
 
@@ -54,11 +54,7 @@ class ReadingLease:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Runs only while the lease is ours, and no successor starts before it has ended."""
-        with transaction.atomic():
-            if connection.vendor == "postgresql":
-                with connection.cursor() as cursor:
-                    # A frozen process would otherwise keep the lock for ever.
-                    cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '60s'")
+        with brief_transaction():
             if not self.renew():
                 raise LeaseLost
             yield

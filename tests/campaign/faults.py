@@ -76,6 +76,8 @@ def inflict(site, faults, tell):
 
     def suffer(fault):
         try:
+            if fault.target in site.programs:
+                site.revive_the_dead(fault.target)
             with _ACTIONS[fault.action](site, fault):
                 time.sleep(fault.seconds)
         finally:

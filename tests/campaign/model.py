@@ -207,7 +207,7 @@ def _may_fail(request):
     """Bad items are counted elsewhere. A fetch gives up after three tries, and its job's run with it."""
     fed = request["process"] in ("load-pushed", "load-queued", "prices", "receipts")
     gave_up = request["process"] == "fetch-source" and "tried 3 times" in request["response"]
-    return fed or gave_up or request["process"] == "job-collect"
+    return fed or gave_up or request["process"] == "job.default.collect"
 
 
 def _programs(ledger, results):

@@ -65,7 +65,9 @@ class Site(Stack):
             os.killpg(self.programs[name].pid, number)
 
     def kill(self, name):
-        if (status := self.programs[name].poll()) is not None:
+        # Celery exits on purpose when its first child dies during the start, and leaves it to its supervisor.
+        status = self.programs[name].poll()
+        if status is not None and "Could not start worker processes" not in self.output(name):
             self.deaths.append(f"{name} (status {status})")
         self.signal(name, signal.SIGKILL)
         self.programs[name].wait()
@@ -77,10 +79,11 @@ class Site(Stack):
             getattr(self, f"start_{name}")()
         self.wait_until_up(name)
 
-    def revive_the_dead(self):
-        for name in [name for name, program in self.programs.items() if program.poll() is not None]:
-            self.kill(name)
-            self.revive(name)
+    def revive_the_dead(self, *names):
+        for name in names or list(self.programs):
+            if self.programs[name].poll() is not None:
+                self.kill(name)
+                self.revive(name)
 
     def wait_until_up(self, name):
         """So that the next fault meets it at work, not while Python starts. Beat gives no sign."""

@@ -1,10 +1,12 @@
 """What Loadbay's own commands share."""
 
+import time
 from argparse import ArgumentParser
+from collections.abc import Callable
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
-from django.db import DatabaseError
+from django.db import DatabaseError, OperationalError, connection
 
 from edl.errors import LoadbayError
 from edl.logs import log_for_a_person
@@ -22,6 +24,8 @@ class Command(BaseCommand):
     requires_system_checks: list[str] = []
     #: True for a server, whose standard error is a log.
     logs_tracebacks = False
+    #: How many seconds it waits for PostgreSQL to come up. A server may well start before it.
+    patience = 0
 
     def run_from_argv(self, argv: list[str]) -> None:
         if not self.logs_tracebacks and "--traceback" not in argv:
@@ -31,12 +35,26 @@ class Command(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:
-            migrate_if_needed()
+            self.patiently(migrate_if_needed)
             return super().execute(*args, **options)
         except LoadbayError as error:
             raise Error(error) from error
         except DatabaseError as error:
             raise Error(f"The database failed: {error}") from error
+
+    def patiently(self, step: Callable[[], None]) -> None:
+        """Take a step of the start that can be repeated."""
+        deadline, said = time.monotonic() + self.patience, False
+        while connection.vendor == "postgresql" and time.monotonic() < deadline:
+            try:
+                return step()
+            except OperationalError as error:
+                if not said:
+                    self.stderr.write(f"Waiting up to {self.patience} seconds for the database: {error}")
+                said = True
+                connection.close()
+                time.sleep(0.5)
+        return step()
 
 
 def add_owner_arguments(parser: ArgumentParser) -> None:

@@ -2,6 +2,8 @@ import os
 import signal
 import time
 
+import pytest
+
 from edl.engine.wakeups import SHORT_QUEUE
 from edl.engine.worker import MAX_CRASHES
 from edl.models import Line
@@ -19,6 +21,7 @@ from tests.cluster.receipts import (
 )
 from tests.cluster.stack import LEASE_SECONDS, frozen
 from tests.loading import counts, errors, make_dataset, process_of, records
+from tests.servers.process import free_port
 from tests.waiting import until
 
 
@@ -125,3 +128,18 @@ def test_a_child_forked_in_place_of_a_dead_one_can_use_polars(stack, gate):
     request = ended(stack.submit(process_of(dataset).key, items))
     assert counts(request) == {"read": 40_000, "created": 40_000}
     assert len(records(dataset)) == 40_000
+
+
+@pytest.mark.parametrize(("command", "sign"), [("listen", "is listening"), ("serve", "http://")])
+def test_a_server_that_starts_before_postgresql_waits_for_it(stack, command, sign):
+    installation = stack.installation
+    stack.crash_postgres()
+    server = installation.start(command, *(["--port", free_port()] if command == "serve" else []))
+    try:
+        until(lambda: "database" in installation.output(server), timeout=90)
+        stack.postgres.start()
+        until(lambda: server.poll() is not None or sign in installation.output(server), timeout=90)
+        assert server.poll() is None
+    finally:
+        server.kill()
+        server.wait()

@@ -21,6 +21,7 @@ _GRACE_SECONDS = 2
 class Command(base.Command):
     help = "Runs the web server, the workers and the scheduler in one process."
     logs_tracebacks = True
+    patience = 60
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address; 127.0.0.1 if left out")

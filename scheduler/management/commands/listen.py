@@ -12,6 +12,7 @@ from scheduler.models import Listener, Setup
 class Command(base.Command):
     help = "Runs the queue listeners, and works on their messages, until it is stopped."
     logs_tracebacks = True
+    patience = 60
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("ids", nargs="*", metavar="LISTENER", help="only these; all if left out")
@@ -19,7 +20,7 @@ class Command(base.Command):
     def handle(self, *args: Any, ids: list[str], **options: Any) -> None:
         from scheduler.listeners.supervisor import Supervisor
 
-        self.check_listeners(ids)
+        self.patiently(lambda: self.check_listeners(ids))
         stop = threading.Event()
 
         def interrupt(*_: Any) -> None:

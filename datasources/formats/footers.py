@@ -1,4 +1,4 @@
-"""Keeps a table's closing row of totals from being loaded as a record."""
+"""Keeps a table's closing row, such as its totals, from being loaded as a record."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,10 +10,12 @@ from datasources.formats.headers import NUMERIC
 from edl.data.batches import Batch
 
 _LABEL = re.compile(r"(?i)(grand |sub-?)?totals?|sum|(gesamt)?summe|gesamt|totale|totaal|total g[eé]n[eé]ral")
+#: A rule or a code fence, or the count that database tools print below a result.
+_ENDING = re.compile(r"(?i)([-=_*~`#])\1{2,}|\(?\d+ (rows?|row\(s\)|records?)( affected| selected)?[.)]?")
 
 
 def rejecting_totals(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Reject the last item if it has only a word for "total" and numbers.
+    """Reject the last item if it has only a word for "total" and numbers, or only marks the end.
 
     It is not skipped, since it may be a record after all, and then someone must hear of it.
     """
@@ -25,8 +27,14 @@ def rejecting_totals(batches: Iterable[Batch]) -> Iterator[Batch]:
     if held is None:
         return
     cells = [text for field in held.fields if (text := (held.text(field)[-1] or "").strip())]
-    if len(cells) > 1 and _LABEL.fullmatch(cells[0].rstrip(": ")) and all(map(NUMERIC.fullmatch, cells[1:])):
-        problem = f'"{cells[0]}" starts what looks like a row of totals. If it is a record, move it up a row.'
+    if likeness := _likeness(cells):
+        problem = f'"{cells[0][:80]}" starts what looks like {likeness}. If it is a record, move it up a row.'
         problems = pl.concat([held.problems[:-1], pl.Series([problem])])
         held = replace(held, data=held.data.with_columns(problem=problems))
     yield held
+
+
+def _likeness(cells: list[str]) -> str:
+    if len(cells) > 1 and _LABEL.fullmatch(cells[0].rstrip(": ")) and all(map(NUMERIC.fullmatch, cells[1:])):
+        return "a row of totals"
+    return "a closing line" if cells and all(map(_ENDING.fullmatch, cells)) else ""

@@ -60,7 +60,8 @@ def parse(text: str, type: str = ANY) -> Node:
         return _bounded(used_as(_Translation().node(tree[0]), type))
     except RecursionError:
         raise Refused(f"An expression is nested at most {MAX_DEPTH} levels deep.") from None
-    except sqlglot.errors.SqlglotError as error:
+    # For some functions with the wrong arguments, sqlglot fails with an error that is not its own.
+    except (sqlglot.errors.SqlglotError, AttributeError, LookupError, TypeError, ValueError) as error:
         near = next((found.get("highlight") for found in getattr(error, "errors", ())), None)
         where = f' near "{near[:40]}"' if near else ""
         raise Refused(

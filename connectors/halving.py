@@ -14,7 +14,7 @@ def halving(batch: Batch, handle: Callable[[Batch], T], outcome: Outcome) -> lis
     """Return what `handle` gave for the parts that it took. Items that share a position stay together."""
     try:
         return [handle(batch)]
-    except Exception as error:
+    except BaseException as error:
         positions = batch.positions.unique(maintain_order=True)
         if hits_every_item(error) or positions.is_empty():
             raise

@@ -65,3 +65,13 @@ class Waiting(Unavailable):
 def lacks_room(error: BaseException) -> bool:
     """Whether a write met a full disk, a quota or a limit on file sizes. No input is to blame for that."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def is_panic(error: BaseException) -> bool:
+    """Whether a Rust library, such as polars, gave up. Each has its own class, which is no Exception."""
+    return type(error).__name__ == "PanicException"
+
+
+def is_failure(error: BaseException) -> bool:
+    """False for what must pass through every handler, such as Ctrl-C."""
+    return isinstance(error, Exception) or is_panic(error)

@@ -3,6 +3,8 @@
 import os
 import sys
 
+from edl.errors import is_failure
+
 _FIRST = ("serve", "demo", "load", "preview", "export", "apply", "dump", "api-key", "undo", "doctor")
 
 
@@ -17,8 +19,8 @@ def main() -> None:
     except BrokenPipeError:
         # The reader has had enough. Python would otherwise complain when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except Exception as error:
-        if "--traceback" in sys.argv:
+    except BaseException as error:
+        if "--traceback" in sys.argv or not is_failure(error):
             raise
         sys.exit(_explained(error))
 
@@ -65,7 +67,7 @@ def _is_ours(app: str) -> bool:
     return app in ("project", "edl", "datasources", "connectors", "scheduler", *settings.LOADBAY_APPS)
 
 
-def _explained(error: Exception) -> str:
+def _explained(error: BaseException) -> str:
     from django.core.exceptions import ImproperlyConfigured
 
     from edl.secrets.scrubbing import scrub

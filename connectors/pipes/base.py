@@ -106,7 +106,7 @@ class Pipe(Extension):
         for item in batch.items():
             try:
                 result = self.process_item(item)
-            except Exception as error:
+            except BaseException as error:
                 if hits_every_item(error):
                     raise
                 step.outcome.reject(item.position, explain(error), field=str(getattr(error, "field", "")))

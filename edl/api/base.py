@@ -16,6 +16,7 @@ from edl.api.rendering import FirstChoice, Renderer
 from edl.models.api_keys import Scope
 
 __all__ = ["ApiError", "ApiView", "Call", "Scope"]
+from edl.errors import is_panic
 
 
 class Call(request.Request):
@@ -45,6 +46,14 @@ class ApiView(views.APIView):
     content_negotiation_class = FirstChoice
 
     caller: Caller
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            return super().dispatch(request, *args, **kwargs)
+        except BaseException as error:
+            if not is_panic(error):
+                raise
+            return as_api_error(error).response()
 
     def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Call:
         return Call(request, negotiator=self.get_content_negotiator())

@@ -55,7 +55,7 @@ class ApiError(Exception):
         return response
 
 
-def as_api_error(error: Exception, refusal_status: int = 400) -> ApiError:
+def as_api_error(error: BaseException, refusal_status: int = 400) -> ApiError:
     match error:
         case ApiError():
             return error

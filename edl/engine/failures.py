@@ -7,7 +7,7 @@ from hashlib import sha256
 from django.core.exceptions import ValidationError
 from django.db import DatabaseError, InterfaceError, OperationalError, ProgrammingError
 
-from edl.errors import LoadbayError, Reject, Unavailable, lacks_room
+from edl.errors import LoadbayError, Reject, Unavailable, is_failure, lacks_room
 from edl.logs import log_traceback
 from edl.secrets import scrub
 
@@ -49,7 +49,7 @@ def hits_every_item(error: BaseException) -> bool:
     if isinstance(error, Reject) or _past_limit(error):
         return False
     set_up = LoadbayError | ProgrammingError | OperationalError | NotImplementedError
-    return is_outage(error) or isinstance(error, set_up)
+    return is_outage(error) or isinstance(error, set_up) or not is_failure(error)
 
 
 def explain(error: BaseException) -> str:

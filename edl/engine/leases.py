@@ -17,6 +17,7 @@ from django.db.models.functions import Now
 
 from edl.engine.heartbeat import heartbeat
 from edl.engine.rows import update_row
+from edl.errors import is_failure
 from edl.logs import log_traceback
 from edl.models.work import Work, WorkQuerySet
 
@@ -64,7 +65,7 @@ class Lease:
                         cursor.execute(f"SET LOCAL application_name = '{self._tag()}'{lazy}")
                 yield
         except BaseException as error:
-            if committed and isinstance(error, Exception):
+            if committed and is_failure(error):
                 # From a processor's `on_commit`. The work is done, and must not be taken for rolled back.
                 return log_traceback(error)
             self.released = released

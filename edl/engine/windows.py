@@ -74,7 +74,7 @@ class LineRun:
             # Committing up to here replays each item once, however many bad ones follow.
             self.items[start : failure.index] = self._make_items(start, failure.index)
             return failure.index + 1
-        except Exception as error:
+        except BaseException as error:
             live = [index for index in range(start, stop) if self.live[index]]
             if hits_every_item(error) or not live or (self.all_or_nothing and len(live) > 1):
                 raise
@@ -142,7 +142,7 @@ class LineRun:
                 result = process(item)
                 if connection.needs_rollback:
                     raise RuntimeError("The processor went on after a database error.")
-            except Exception as error:
+            except BaseException as error:
                 if hits_every_item(error):
                     raise
                 raise _ItemFailed(index, item, first) from error

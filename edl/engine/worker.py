@@ -19,7 +19,7 @@ from edl.engine.leases import Lease, LeaseLost, claim, in_seconds
 from edl.engine.steering import hurry
 from edl.engine.wakeups import Kind
 from edl.engine.windows import LineRun
-from edl.errors import LoadbayError, Waiting
+from edl.errors import LoadbayError, Waiting, is_failure
 from edl.logs import about
 from edl.models import Cause, Line, OutputContent, Request
 from edl.signals import working_for
@@ -75,7 +75,9 @@ def _attempt(kind: Kind, work: Any) -> tuple[bool, Any]:
             lease.release(due_at=in_seconds(waiting.retry_after), error=message)
             if waiting.over():
                 hurry(request.pk)
-        except Exception as error:
+        except BaseException as error:
+            if not is_failure(error):
+                raise
             drop_broken_connections()
             message = explain(error)
             if is_outage(error) and not (kind == "output" and work.pauses >= settings.LOADBAY_OUTPUT_RETRIES):

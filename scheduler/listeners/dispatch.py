@@ -7,7 +7,7 @@ from django import forms
 
 from edl.data.batches import Item
 from edl.engine.failures import explain, is_outage
-from edl.errors import NotFound, Reject
+from edl.errors import NotFound, Reject, is_failure
 from edl.models import Organization, Process
 from edl.options import OptionsForm
 from edl.processor import Processor
@@ -48,15 +48,15 @@ class Dispatch(Processor):
             raise Reject(HELD)
         try:
             return self._handler(item.get("route") or "").handle(_payload(item))
-        except Exception as error:
-            if is_outage(error) and not self._has_waited_out(error):
+        except BaseException as error:
+            if not is_failure(error) or (is_outage(error) and not self._has_waited_out(error)):
                 raise
             if key:
                 self.failed_at[key] = min(item.position, self.failed_at.get(key, item.position))
             # Whatever is wrong with one route, the messages for the others go on.
             raise Reject(explain(error)) from error
 
-    def _has_waited_out(self, error: Exception) -> bool:
+    def _has_waited_out(self, error: BaseException) -> bool:
         """One message may be what breaks the connection, and it must not stop its lane for ever."""
         pauses = self.line.pauses if self.line else 0
         return isinstance(error, ConnectionError | TimeoutError) and pauses >= MOST_PAUSES

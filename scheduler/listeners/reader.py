@@ -12,7 +12,7 @@ from edl.data.limits import BATCH_BYTES
 from edl.engine.failures import explain
 from edl.engine.leases import LeaseLost
 from edl.engine.worker import drop_broken_connections
-from edl.errors import Refused
+from edl.errors import Refused, is_failure
 from edl.states import IN_QUEUE
 from scheduler.listeners.addressing import process_named_by
 from scheduler.listeners.brokers.types import ListenerType, Message, listener_types
@@ -50,7 +50,9 @@ class Reader(threading.Thread):
                 try:
                     with closing(listener_types[self.listener.type](self.listener, self.queue)) as broker:
                         self._read(broker)
-                except Exception as error:
+                except BaseException as error:
+                    if not is_failure(error):
+                        raise
                     self.empty_handed = True
                     self._pause = min(2 * self._pause or 0.25, _LONGEST_PAUSE)
                     state = ListenerState.FAILED if isinstance(error, Refused) else ListenerState.RECONNECTING

@@ -14,7 +14,7 @@ from datasources.formats.headers import HEAD_ROWS, trimmed
 from datasources.formats.xlsx.cells import read_cell
 from datasources.formats.xlsx.package import Package
 from datasources.formats.xlsx.survey import Survey
-from edl.errors import BadInput
+from edl.errors import BadInput, is_panic
 
 RECALCULATE = "Open the workbook in a spreadsheet and save it again."
 _DAMAGE = (
@@ -65,7 +65,9 @@ def open_sheet(path: Path, chosen: str, key_fields: Sequence[str]) -> Sheet:
     with path.open("rb") as file:
         try:
             return _choose(path, Package(zipfile.ZipFile(file), path.stat().st_size), chosen, key_fields)
-        except _DAMAGE as error:
+        except BaseException as error:
+            if not (isinstance(error, _DAMAGE) or is_panic(error)):
+                raise
             raise BadInput(
                 f"The workbook is damaged or cut off: {error}. Open it in a spreadsheet and save it again."
             ) from error

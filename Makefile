@@ -21,6 +21,12 @@ campaign: install
 wheel-test: $(UV)
 	UV=$(abspath $(UV)) PYTHON=$(PYTHON) .ci/wheel
 
+fuzz: install
+	FUZZ_ROUNDS=$(or $(FUZZ_ROUNDS),100) $(BIN)/pytest --numprocesses $(WORKERS) --timeout 1800 tests/fuzzing $(ARGS)
+
+api-fuzz: install
+	UV=$(abspath $(UV)) .ci/api-fuzz $(ARGS)
+
 lint: export LOADBAY_HOME := .tools/lint-home
 lint: install
 	$(BIN)/ruff check .

@@ -1,0 +1,108 @@
+import datetime as dt
+import gzip
+import io
+import itertools
+import json
+import zipfile
+from functools import cache
+
+import openpyxl
+import pytest
+
+from datasources.datasets.loading import process_of
+from edl.engine.submission import submit
+from tests.datasources.formats.test_bmecat import GROUPS, HEADER, SAW, mapping, product
+from tests.datasources.formats.test_commercetools import PRODUCT
+from tests.fuzzing.mutations import altered, damaged
+from tests.inputs import read
+from tests.loading import errors, finish, make_dataset, records
+
+TYPES = {"price": "decimal", "stock": "integer", "on": "boolean", "day": "date", "at": "datetime"}
+CSV = """id,name,price,stock,on,day,at
+A1,"Säge, ""fein""\n2",10.50,3,true,2026-01-31,2026-01-31T08:00:00Z
+B2,Öl,"1,234.5",,no,2026-02-01,2026-02-01 09:30
+""".encode()
+ITEMS = [
+    {"id": "A1", "price": 10.5, "stock": 3, "on": True, "day": "2026-01-31", "tags": ["a", {"b": 1.5}]},
+    {"id": "B2", "price": "7", "name": "Öl", "at": "2026-01-31T08:00:00Z", "size": {"w": 1}, "more": 2},
+]
+XML = """<?xml version="1.0" encoding="UTF-8"?><!DOCTYPE all [<!ENTITY e "Acme">]><all xmlns:x="urn:x">
+<item id="A1"><name>Säge &e;</name><price>10.50</price><x:tag>a</x:tag><x:tag k="1">b</x:tag></item>
+<item id="B2"><name><![CDATA[Öl]]></name><day>2026-01-31</day><size><w>1</w></size></item></all>""".encode()
+CATALOGUE = f"{GROUPS}{product('A', SAW)}{mapping('A', 3)}"
+BMECAT = f"<BMECAT>{HEADER}<T_NEW_CATALOG>{CATALOGUE}</T_NEW_CATALOG></BMECAT>".encode()
+
+
+def zipped(parts):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+@cache
+def workbook_parts():
+    book = openpyxl.Workbook()
+    book.active.append(["id", "name", "price", "on", "day", "at", "took"])
+    times = [dt.date(2026, 1, 31), dt.datetime(2026, 1, 31, 8), dt.timedelta(hours=30)]
+    book.active.append(["A1", "Säge", 10.5, True, *times])
+    book.active.append([7, None, "=1+1", "#N/A"])
+    book.active["A3"].number_format = "0000"
+    book.active.merge_cells("B2:B3")
+    book.save(saved := io.BytesIO())
+    with zipfile.ZipFile(saved) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if "docProps" not in name}
+
+
+def workbook(chance):
+    parts = workbook_parts()
+    if chance.random() < 0.2:
+        return damaged(chance, zipped(parts))
+    name = chance.choice([*parts, *["xl/worksheets/sheet1.xml"] * 10])
+    return zipped(parts | {name: damaged(chance, parts[name])})
+
+
+def documents(value, write=json.dumps):
+    def make(chance):
+        if chance.random() < 0.4:
+            return damaged(chance, write(value).encode())
+        return write(altered(chance, value)).encode()
+
+    return make
+
+
+FILES = {
+    "feed.csv": lambda chance: damaged(chance, CSV),
+    "feed.json": documents({"data": ITEMS}),
+    "feed.jsonl": documents(ITEMS, lambda items: "\n".join(map(json.dumps, items))),
+    "feed.csv.gz": lambda chance: damaged(chance, gzip.compress(CSV, mtime=0)),
+    "feed.zip": lambda chance: damaged(chance, zipped({"feed.csv": CSV})),
+    "feed.xlsx": workbook,
+    "feed.xml": lambda chance: damaged(chance, XML),
+    "bmecat.xml": lambda chance: damaged(chance, BMECAT),
+    "commercetools.json": documents({"results": [PRODUCT]}),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_damaged_file_is_read_or_refused_in_plain_words(fuzz, name):
+    def attempt(content):
+        result = read(content, name, keys=["id"])
+        assert len(result.items) == len(result.positions)
+        return [str(problem) for problem in result.problems.values()]
+
+    fuzz(60, FILES[name], attempt)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_damaged_file_reaches_a_dataset_or_is_refused_in_plain_words(fuzz, name):
+    keys = (f"set-{number}" for number in itertools.count())
+
+    def attempt(content):
+        dataset = make_dataset(next(keys), ["id"], id="text", **TYPES)
+        request = finish(submit(process_of(dataset), content, name=name))
+        assert request.counts["pending"] == 0
+        assert len(records(dataset)) == request.counts["created"]
+        return [request.response, *errors(request)]
+
+    fuzz(6, FILES[name], attempt)

@@ -71,7 +71,9 @@ def saved_mapping(draft: Draft) -> Connector | None:
 def likely_dataset(draft: Draft) -> Dataset | None:
     """The dataset that has its key, and most of the file's columns, among its fields."""
     columns = [column.name for column in Profile.of(draft.profile).columns]
-    datasets = Dataset.objects.filter(organization=draft.organization_id).exclude(pk=draft.own_dataset_id)
+    datasets = Dataset.objects.filter(organization=draft.organization_id).exclude(
+        pk=draft.own_dataset_id or 0
+    )
     best, most = None, len(columns) / 2
     for dataset in datasets.prefetch_related("fields").order_by("-pk")[:_DATASETS_COMPARED]:
         found = set(suggest_fields(columns, list(fields_of(dataset))).values())
@@ -92,7 +94,7 @@ def free_key(draft: Draft, is_taken: Callable[[str], bool], prefix: str = "") ->
 
 
 def dataset_is_taken(draft: Draft, key: str) -> bool:
-    others = Dataset.objects.filter(client=draft.organization.client_id).exclude(pk=draft.own_dataset_id)
+    others = Dataset.objects.filter(client=draft.organization.client_id).exclude(pk=draft.own_dataset_id or 0)
     return others.filter(key=key).exists()
 
 

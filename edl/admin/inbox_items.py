@@ -33,7 +33,7 @@ class ItemForm(StyledForm):
     def __init__(self, line: Line, item: Batch, editable: bool, data: Any = None) -> None:
         super().__init__(data)
         self.original = Batch.from_documents([line.original]) if line.original else item
-        self.fault, self.stale, self.names = None, set(), {}
+        self.fault, self.stale = None, set()
         if editable:
             processor = processor_for(line.request)
             self.fault = processor.input_field(line.field)
@@ -118,7 +118,7 @@ def _act(request: Any, line: Line, form: ItemForm) -> HttpResponseRedirect:
         messages.success(
             request, f"{name} of {line.request} will run again. If it fails, it comes back here."
         )
-    same = visible(Cause.objects.filter(digest=line.digest), request.user)
+    same = visible(Cause.objects.filter(digest=line.digest or 0), request.user)
     following = lines_of(same, 1, (line.request_id, line.pk)).values_list("pk", flat=True)
     return HttpResponseRedirect(address("inbox_line", following[0]) if following else address("inbox"))
 

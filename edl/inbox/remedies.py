@@ -15,7 +15,8 @@ from edl.inbox.settling import record, settle, skip_lines
 from edl.models import Cause, Line, Request
 from edl.states import Move, Status
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 #: Lines or outputs in one transaction.
 AT_ONCE = 2_000

@@ -68,7 +68,8 @@ def columns(request: Any, pk: int) -> HttpResponseBase:
     if draft.applied_id:
         return _go("run", draft)
     reading = ReadingForm(request.user, draft, request.POST if action == "read" else None)
-    context = {"draft": draft, "reading": reading} | (_matching(request, draft) if draft.profile else {})
+    context: dict[str, Any] = _matching(request, draft) if draft.profile else {}
+    context |= {"draft": draft, "reading": reading}
     by, form = request.user.get_username(), context.get("form")
     try:
         if reading.is_valid():
@@ -97,7 +98,9 @@ def _matching(request: Any, draft: Draft) -> dict[str, Any]:
         "saved_link": saved and link(saved),
         "saved_into": saved and ", ".join(map(str, _datasets(saved))),
     }
-    datasets = Dataset.objects.filter(organization=draft.organization_id).exclude(pk=draft.own_dataset_id)
+    datasets = Dataset.objects.filter(organization=draft.organization_id).exclude(
+        pk=draft.own_dataset_id or 0
+    )
     may_make = request.user.has_perm(MAY_MAKE)
     if not request.user.has_perm(MAY_MAP) or not (may_make or datasets.exists()):
         return context

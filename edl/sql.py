@@ -155,5 +155,6 @@ def _sqlite_values(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([stored(column) for column in frame])
 
 
-def _sqlite_rows(frame: pl.DataFrame) -> Iterable[tuple]:
+def _sqlite_rows(frame: pl.DataFrame) -> Any:
+    """An iterator, which `executemany` takes though its annotation asks for a sequence."""
     return zip(*(column.to_list() for column in _sqlite_values(frame)), strict=True)

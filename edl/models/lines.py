@@ -65,7 +65,7 @@ class Line(Work):
     #: Its key was changed, and it has yet to learn what newer items with the new key have supplied.
     rekeyed = models.BooleanField(default=False, db_default=False, editable=False)
 
-    objects = LineManager()
+    objects = LineManager()  # type: ignore[misc]
 
     class Meta(Work.Meta):
         verbose_name = "Request Line"

@@ -1,6 +1,6 @@
 """What Requests, Lines and outputs share: a status, and a lease for the worker that has them."""
 
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from django.db import connection, models
 from django.db.models import Q
@@ -17,7 +17,7 @@ class WorkQuerySet(models.QuerySet[W]):
         """Make the move on the rows whose status allows it, and return how many there were."""
         return self.filter(status__in=move.sources).update(status=move.destination, **changes)
 
-    def free(self) -> Self:
+    def free(self) -> Any:
         """What is due, and that no living worker has. All times are the database's."""
         table, now = self.model._meta.db_table, _NOW[connection.vendor]
         return self.extra(

@@ -92,9 +92,11 @@ def listeners_and_jobs(scope: Scope) -> Iterator[Gauge]:
         dead.add(owner, number, listener=key)
     success = Gauge("job_last_success_timestamp_seconds", "When a job's run last succeeded.")
     last = JobRun.objects.filter(job=OuterRef("pk"), successful=True).order_by("-pk").values("ended_at")[:1]
-    for job in scope.owned(Job.objects.only("key", "organization")).annotate(succeeded_at=Subquery(last)):
-        if job.succeeded_at:
-            success.add(job.organization_id, job.succeeded_at.timestamp(), job_name=job.key)
+    for owner, key, ended in scope.owned(Job.objects.all()).values_list(
+        "organization", "key", Subquery(last)
+    ):
+        if ended:
+            success.add(owner, ended.timestamp(), job_name=key)
     yield from (up, dead, success)
 
 

@@ -31,7 +31,7 @@ _FAILED = Q(status=Status.ERROR)
 def _requests(pks: list[int]) -> dict[int, Any]:
     rows = Request.objects.filter(pk__in=pks).select_related("process", "organization")
     shown = ("input_name", "process__key", "process__name", "organization__client")
-    rejects = Line.objects.filter(request=OuterRef("pk"), single__in=[True], status=Status.ERROR)
+    rejects = Line.objects.filter(request=OuterRef("pk"), single__in=[False, True], status=Status.ERROR)
     # With every column of the index named, this reads one row.
     example = Subquery(rejects.order_by("request", "single", "status", "pk").values("error")[:1])
     said = Case(When(failure=REJECTED, then=example), default="response", output_field=TextField())

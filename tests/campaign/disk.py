@@ -43,18 +43,18 @@ class SizeLimit:
 
     @contextmanager
     def full(self):
-        self._limit(64)
+        self._limit(pids := self.pids(), 64)
         try:
             yield
         finally:
-            self._limit(resource.getrlimit(resource.RLIMIT_FSIZE)[0])
+            self._limit(pids, resource.getrlimit(resource.RLIMIT_FSIZE)[0])
 
     def close(self):
         pass
 
-    def _limit(self, size):
+    def _limit(self, pids, size):
         hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
-        for pid in self.pids():
+        for pid in pids:
             with suppress(ProcessLookupError):
                 resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, hard))
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import signal
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
@@ -19,6 +20,8 @@ from tests.waiting import until
 QUEUE = "events"
 WORKERS = ("a", "b", "c", "d")
 _POOLS = {"sweep": ("loadbay.sweep", 1)} | dict.fromkeys(WORKERS, ("loadbay.short,loadbay.batches", 1))
+#: Celery exits in one of these ways if a child dies before the worker is ready. That is for its supervisor.
+_FALSE_START = re.compile(r"Could not start worker processes|in get_process_queues")
 
 
 class Site(Stack):
@@ -45,9 +48,8 @@ class Site(Stack):
         text = Template(Path(__file__).with_name("loadbay.yml").read_text())
         file = self.installation.folder / "loadbay.yml"
         file.write_text(text.substitute(inbox=self.inbox, receiver=receiver_url))
-        for command in (["migrate"], ["apply", file]):
-            done = self.installation.run(*command)
-            assert done.returncode == 0, done.stderr
+        done = self.installation.run("apply", file)
+        assert done.returncode == 0, done.stderr
 
     def children(self, name):
         pid = self.programs[name].pid
@@ -55,9 +57,11 @@ class Site(Stack):
             return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
         return []
 
-    def pids(self):
-        running = [name for name, program in self.programs.items() if program.poll() is None]
-        return [pid for name in running for pid in (self.programs[name].pid, *self.children(name))]
+    def writers(self):
+        """The processes that do Loadbay's work. One that is still starting could not even print its banner."""
+        pids = [pid for name in ("web", *self.workers) for pid in self.children(name)]
+        listener = self.programs["listener"]
+        return pids + ([listener.pid] if listener.poll() is None and self.is_up("listener") else [])
 
     def signal(self, name, number):
         """Signal a program together with its children, as if it happened to their machine."""
@@ -65,9 +69,8 @@ class Site(Stack):
             os.killpg(self.programs[name].pid, number)
 
     def kill(self, name):
-        # Celery exits on purpose when its first child dies during the start, and leaves it to its supervisor.
         status = self.programs[name].poll()
-        if status is not None and "Could not start worker processes" not in self.output(name):
+        if status is not None and not _FALSE_START.search(self.output(name)):
             self.deaths.append(f"{name} (status {status})")
         self.signal(name, signal.SIGKILL)
         self.programs[name].wait()
@@ -85,14 +88,15 @@ class Site(Stack):
                 self.kill(name)
                 self.revive(name)
 
+    def is_up(self, name):
+        """Beat gives no sign."""
+        return (
+            "listening" in self.output(name) if name == "listener" else name == "beat" or self.children(name)
+        )
+
     def wait_until_up(self, name):
-        """So that the next fault meets it at work, not while Python starts. Beat gives no sign."""
-
-        def up():
-            return "listening" in self.output(name) if name == "listener" else self.children(name)
-
-        with suppress(TimeoutError):  # With no room for its log, the listener gives none either.
-            until(lambda: name == "beat" or self.programs[name].poll() is not None or up(), 30, 0.1)
+        """So that the next fault meets it at work, not while Python starts."""
+        until(lambda: self.programs[name].poll() is not None or self.is_up(name), 120, 0.1)
 
     def close(self):
         with redirect_stdout(io.StringIO()):  # The logs stay in the folder.
@@ -110,7 +114,7 @@ def running_site(folder, may_mount):
         stack.callback(lambda: (folder / "postgres.log").write_text(postgres.log))
         stack.callback(site.close)
         receiver.default = site.shop
-        site.disk = attachment_disk(folder / "attachments", site.pids, may_mount)
+        site.disk = attachment_disk(folder / "attachments", site.writers, may_mount)
         site.configure(receiver.url)
         site.start_listener()
         site.start()

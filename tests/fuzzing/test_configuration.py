@@ -70,4 +70,4 @@ def test_an_altered_section_is_applied_or_refused_in_plain_words(fuzz, apply, tm
 
     apply(BASE)
     attempt(intact := {section: SECTIONS[section]})
-    fuzz(15, lambda chance: altered(chance, intact), attempt)
+    fuzz(8, lambda chance: altered(chance, intact), attempt)

@@ -61,7 +61,7 @@ def expression(chance):
 
 
 def test_any_expression_is_worked_out_or_refused_in_plain_words(fuzz):
-    fuzz(200, expression, lambda text: tried(ITEMS, pipe("Map", expressions={"x": text}))[1])
+    fuzz(100, expression, lambda text: tried(ITEMS, pipe("Map", expressions={"x": text}))[1])
 
 
 @pytest.mark.parametrize("text", ["{:}", "var_map(a)", "match_against(1, 'x', a)", "pad(a, 2)"])

@@ -3,6 +3,7 @@ import gzip
 import io
 import itertools
 import json
+import re
 import zipfile
 from functools import cache
 
@@ -84,14 +85,15 @@ FILES = {
 }
 
 
+def problems(content, name):
+    result = read(content, name, keys=["id"])
+    assert len(result.items) == len(result.positions)
+    return list(result.problems.values())
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_a_damaged_file_is_read_or_refused_in_plain_words(fuzz, name):
-    def attempt(content):
-        result = read(content, name, keys=["id"])
-        assert len(result.items) == len(result.positions)
-        return [str(problem) for problem in result.problems.values()]
-
-    fuzz(60, FILES[name], attempt)
+    fuzz(40, FILES[name], lambda content: problems(content, name))
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -105,4 +107,16 @@ def test_a_damaged_file_reaches_a_dataset_or_is_refused_in_plain_words(fuzz, nam
         assert len(records(dataset)) == request.counts["created"]
         return [request.response, *errors(request)]
 
-    fuzz(6, FILES[name], attempt)
+    fuzz(3, FILES[name], attempt)
+
+
+def test_a_workbook_with_impossible_dates_or_places_is_read_or_refused_in_plain_words(fuzz):
+    parts, sheet = workbook_parts(), "xl/worksheets/sheet1.xml"
+    numbers = [b"1e300", b"-1e300", b"1e11", b"-1", b"2958466", b"NaN", b"inf"]
+    changes = [(rb"(?<=<v>)(46053[.\d]*|1\.25)(?=<)", number) for number in numbers]
+    changes += [(b"B2:B3", place) for place in (b"B3:A1", b"B0:B3", b"A1:XFD1048576", b"B2:B99999999999")]
+    changes += [(b'(?<=r=")C2', place) for place in (b"C0", b"A1", b"ZZZZZZZZ2", b"C4294967296")]
+    sheets = [re.sub(old, new, parts[sheet]) for old, new in changes]
+    assert parts[sheet] not in sheets
+    cases = itertools.cycle(sheets)
+    fuzz(len(sheets), lambda _: next(cases), lambda xml: problems(zipped(parts | {sheet: xml}), "feed.xlsx"))

@@ -3,7 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +45,7 @@ class Sheet:
 
     def rows(self) -> Iterator[list[Any]]:
         """Every row from the sheet's first, all of one length. The last may hold only formulas."""
-        rows: Iterator[list[Any]] = self._cells.iter_rows(preserve_errors=True, empty_as_none=True)
-        for number, row in enumerate(rows, 1):
+        for number, row in enumerate(self._converted(), 1):
             for column, width in self._padded.get(number, ()):
                 place = column - self.first_column
                 if 0 <= place < len(row) and (text := read_cell(row[place])[0] or "").isdigit():
@@ -54,6 +53,22 @@ class Sheet:
             yield row
         for _ in range(self.last_row, max(self.uncalculated, default=0)):
             yield [None] * self._cells.width
+
+    def _converted(self) -> Iterator[list[Any]]:
+        rows: Iterator[list[Any]] = self._cells.iter_rows(preserve_errors=True, empty_as_none=True)
+        for number in count(1):
+            try:
+                row = next(rows, None)
+            except BaseException as error:
+                if not (isinstance(error, OverflowError) or is_panic(error)):
+                    raise
+                raise BadInput(
+                    f'Row {number} of the sheet "{self.name}" has a number that is too large for its date or'
+                    " time format. Format that cell as a number."
+                ) from error
+            if row is None:
+                return
+            yield row
 
     def has_columns(self, names: Sequence[str]) -> bool:
         wanted = {name.strip().casefold() for name in names}

@@ -217,3 +217,12 @@ def test_a_damaged_workbook_is_refused(book):
     path = book([["sku"]])
     path.write_bytes(path.read_bytes()[:-200])
     assert "cut off" in refusal(path)
+
+
+@pytest.mark.parametrize("number", [4006381333931, -1e300])
+def test_a_number_too_large_for_its_time_format_is_refused_with_its_row(book, number):
+    def as_duration(workbook):
+        workbook.active["B3"].number_format = "[h]:mm:ss"
+
+    path = book([["sku", "ean"], ["A", 1], ["B", number]], as_duration)
+    assert refusal(path).startswith('Row 3 of the sheet "Sheet" has a number that is too large')

@@ -8,11 +8,12 @@ from functools import partial
 from typing import Any
 
 import django
-from celery import Celery
+from celery import Celery, bootsteps
 from celery.signals import beat_init, celeryd_init, setup_logging, worker_ready
 from django.apps import apps
 from django.conf import settings
 from kombu.entity import Queue
+from kombu.exceptions import OperationalError
 from kombu.utils.url import parse_url
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
@@ -69,6 +70,16 @@ if settings.CELERY_BROKER_URL.startswith("rediss:"):
 elif settings.CELERY_BROKER_URL.startswith("amqps:"):
     app.conf.broker_use_ssl = {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": None}
 app.autodiscover_tasks()
+
+
+class ReconnectAfterSending(bootsteps.Step):
+    """A worker sends too, as when it greets the others. Celery exits if the broker goes away just then."""
+
+    def __init__(self, consumer: Any, **_: object) -> None:
+        consumer.connection_errors += (OperationalError,)
+
+
+app.steps["consumer"].add(ReconnectAfterSending)
 
 
 @setup_logging.connect

@@ -11,13 +11,14 @@ from datasources.formats.csv_formulas import defused
 from datasources.models import Dataset
 from edl import values
 from edl.data.json_text import json_strings
+from edl.data.sheets import XLSX_TYPE
 from edl.errors import NotFound, Refused
 from edl.values import FieldType
 
 CONTENT_TYPES = {
     "jsonl": "application/x-ndjson",
     "csv": "text/csv; charset=utf-8",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "xlsx": XLSX_TYPE,
 }
 
 _BARE_IN_JSON = (FieldType.INTEGER, FieldType.FLOAT, FieldType.BOOLEAN, FieldType.JSON)

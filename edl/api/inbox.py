@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from edl.api import shapes
 from edl.api.base import Call, checked
 from edl.api.requests import RequestView
+from edl.data.sheets import XLSX_TYPE
 from edl.documents import request_document
 from edl.errors import NotFound
 from edl.inbox.errands import apply_to_group
@@ -129,7 +130,7 @@ class DiscardLine(RequestView):
 
 
 class Rejects(RequestView):
-    @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
+    @extend_schema(responses={(200, XLSX_TYPE): OpenApiTypes.BINARY})
     def get(self, call: Call, id: int) -> Any:
         """Download the rejected rows as xlsx. The corrected file can be submitted as it is."""
         from edl.inbox.workbooks import rejects_file

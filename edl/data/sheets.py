@@ -5,6 +5,7 @@ from datetime import date
 
 import polars as pl
 
+XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 MAX_ROWS, MAX_CHARACTERS, MAX_DIGITS = 1_048_576, 32_767, 15
 #: Spreadsheets disagree about the days before this one.
 FIRST_DAY = date(1900, 3, 1)

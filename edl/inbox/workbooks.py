@@ -22,6 +22,7 @@ from edl.data.batches import Batch
 from edl.data.cells import Kind
 from edl.data.names import match_names
 from edl.data.returns import CAUSE, NOTES, SHEET, Notes, fingerprint
+from edl.data.sheets import XLSX_TYPE
 from edl.engine.error_lines import items_of
 from edl.errors import Refused
 from edl.inbox.mending import mender_for
@@ -51,7 +52,7 @@ def rejects_file(causes: QuerySet[Cause]) -> FileResponse:
         write_rejects(causes, file := stack.enter_context(tempfile.TemporaryFile()))
         file.seek(0)
         stack.pop_all()  # The response closes it.
-    return FileResponse(file, as_attachment=True, filename="rejected-rows.xlsx")
+    return FileResponse(file, as_attachment=True, filename="rejected-rows.xlsx", content_type=XLSX_TYPE)
 
 
 def write_rejects(causes: QuerySet[Cause], into: IO[bytes]) -> None:

@@ -6,6 +6,7 @@ from django import forms
 
 from datasources.formats.headers import TableOptions
 from edl.data.batches import Batch
+from edl.data.sheets import XLSX_TYPE
 from edl.data.types import DataType, Input, Reading
 from edl.registry import register
 
@@ -23,7 +24,7 @@ class XlsxOptions(TableOptions):
 class Xlsx(DataType):
     label = "Excel (xlsx)"
     suffixes = (".xlsx", ".xlsm")
-    content_types = ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",)
+    content_types = (XLSX_TYPE,)
     Options = XlsxOptions
 
     def read(self, source: Input, reading: Reading) -> Iterator[Batch]:

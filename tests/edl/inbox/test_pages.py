@@ -48,7 +48,9 @@ def test_the_api_has_the_same_actions(products):
     request, api = run(products, priced(a="free", b="x", c="y", d="z")), Api()
     (cause,) = api.get("errors").json()
     assert (cause["title"], cause["size"]) == ("price is not a number", 4)
-    assert b"".join(api.get(f"requests/{request.pk}/rejects")).startswith(b"PK")
+    assert b"".join(rejects := api.get(f"requests/{request.pk}/rejects")).startswith(b"PK")
+    described = api.get("schema").json()["paths"]["/api/v1/requests/{id}/rejects"]["get"]["responses"]
+    assert list(described["200"]["content"]) == [rejects["Content-Type"]]
     assert api.post(f"errors/{cause['id']}/replace", {"old": "free", "new": "0"}).json()["size"] == 1
     b, c, _ = (
         f"requests/{request.pk}/lines/{line.pk}"

@@ -16,7 +16,8 @@ def json_response(document: Any, status: int = 200) -> HttpResponse:
 
 class Renderer(renderers.JSONRenderer):
     def render(self, data: Any, accepted_media_type: Any = None, renderer_context: Any = None) -> bytes:
-        return b"" if data is None else _encoder.encode(data)
+        status = getattr((renderer_context or {}).get("response"), "status_code", None)
+        return b"" if status == 204 else _encoder.encode(data)
 
 
 class FirstChoice(negotiation.DefaultContentNegotiation):

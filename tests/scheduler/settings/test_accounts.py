@@ -129,3 +129,10 @@ def test_a_log_level_holds_for_its_organization_and_the_default_one_for_the_rest
         log_levels.levels.load()
         for handler in logging.root.handlers:
             handler.removeFilter(log_levels.levels)
+
+
+def test_a_setting_put_to_null_is_answered_in_json_and_a_deletion_with_nothing(sqlite):
+    api, path = Api(), "settings/fc.connect.loadbay.general"
+    assert put(api, path, "null").json() is None
+    deleted = api.delete(path)
+    assert (deleted.status_code, deleted.get("Content-Type")) == (204, None)

@@ -8,7 +8,7 @@ from django.db import Error
 
 from edl.engine.failures import explain
 from edl.engine.sweep import sweep
-from edl.engine.wakeups import BATCH_QUEUE, Broker, Kind, wake_request
+from edl.engine.wakeups import BATCH_QUEUE, SHORT_ITEMS, Broker, Kind, wake_request
 from edl.engine.worker import drop_broken_connections, perform
 from edl.inbox.closing import close_superseded
 from edl.monitoring.pulses import SWEEP, pulse_if_due
@@ -20,7 +20,7 @@ logger = logging.getLogger("loadbay.engine")
 @shared_task(name="edl.work")
 def work(kind: Kind, pk: int) -> None:
     try:
-        if request := perform(kind, pk, through=True):
+        if request := perform(kind, pk, through=SHORT_ITEMS):
             wake_request(request)
     except Error as error:
         note_outage(error)

@@ -1,6 +1,7 @@
 """Working on a Request in this process, beside any other workers: for commands and callers who wait."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -81,7 +82,7 @@ def _work(
                 return request
             found = _tasks(request, help_others)
             if not any(
-                perform(t.kind, t.pk, through=True) for t in found if t.kind == "line" or not lines_only
+                perform(t.kind, t.pk, through=math.inf) for t in found if t.kind == "line" or not lines_only
             ):
                 stop.wait(_POLL_SECONDS)
         except Error as error:

@@ -26,7 +26,7 @@ SWEEP_QUEUE, SHORT_QUEUE, BATCH_QUEUE = "loadbay.sweep", "loadbay.short", "loadb
 PATIENCE_SECONDS = min(10, settings.LOADBAY_LEASE_SECONDS)
 #: After a failure the broker is left alone for this long, so that callers do not each wait for it.
 _REST_SECONDS = PATIENCE_SECONDS / 2
-_SHORT_ITEMS, _SHORT_BYTES = 200, 256 << 10
+SHORT_ITEMS, _SHORT_BYTES = 200, 256 << 10
 _AT_ONCE = 200
 
 Kind = Literal["request", "line", "output"]
@@ -70,10 +70,10 @@ def tasks(kind: Kind, ready: QuerySet) -> Iterator[Task]:
     ready = ready.order_by("pk")
     if kind == "request":
         for pk, size, items in ready.values_list("pk", "input_size", "read")[:_AT_ONCE]:
-            yield Task(kind, pk, size <= _SHORT_BYTES and items <= _SHORT_ITEMS)
+            yield Task(kind, pk, size <= _SHORT_BYTES and items <= SHORT_ITEMS)
     elif kind == "line":
         for pk, items in ready.values_list("pk", "size")[:_AT_ONCE]:
-            yield Task(kind, pk, items <= _SHORT_ITEMS)
+            yield Task(kind, pk, items <= SHORT_ITEMS)
     else:
         yield from (Task(kind, pk, False) for pk in ready.values_list("pk", flat=True)[:_AT_ONCE])
 

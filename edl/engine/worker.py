@@ -1,6 +1,7 @@
 """Doing one piece of work: claim it, run it, and record how it failed if it did."""
 
 import logging
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -31,23 +32,23 @@ MAX_CRASHES = 5
 _LONGEST_PAUSE, _LONGEST_ASKED_PAUSE = 20, 3600
 
 
-def perform(kind: Kind, pk: int, *, through: bool = False) -> int | None:
+def perform(kind: Kind, pk: int, *, through: float = 0) -> int | None:
     """Do the work if it is ready and free, and return the id of its Request. Any process may call this.
 
-    With `through`, a Request that turns out to have one Line is taken on to its end.
+    A Request that turns out to have one Line, of at most `through` items, is taken on to its end.
     """
     ready, related, _, _ = _KINDS[kind]
     if (work := ready().filter(pk=pk).select_related(*related).first()) is None:
         return None
-    if not (take_through(work) if through and kind == "request" else _attempt(kind, work)[0]):
+    if not (take_through(work, through) if kind == "request" else _attempt(kind, work)[0]):
         return None
     return pk if kind == "request" else work.request_id
 
 
-def take_through(request: Request) -> bool:
+def take_through(request: Request, most_items: float = math.inf) -> bool:
     """Take a ready Request as far as it goes without asking what is next. False if another worker has it."""
     claimed, line = _attempt("request", request)
-    if line and _attempt("line", line)[1]:
+    if line and line.size <= most_items and _attempt("line", line)[1]:
         request.lease_until, request.crashes, request.pauses = None, 0, 0
         _attempt("request", request)
     return claimed

@@ -78,7 +78,7 @@ def test_the_api_serves_each_setting_under_its_key(apply):
     [
         (f"{KEY}.log-level", '"LOUD"', 400),
         (f"{KEY}.general", "[]", 400),
-        (f"{KEY}.data-sync.nightly", "{}", 400),
+        (f"{KEY}.data-sync.no-such-job", "{}", 404),
         (f"{KEY}.account-mapping", {"externalAccount": {"projectKey": "south", "uid": 123}}, 400),
         (f"{KEY}.account-mapping", {"externalAccount": {"uid": [1]}}, 400),
         (f"{KEY}.account-mapping", {"externalAccount": {"a": 1}, "fluent": {"accountId": "X"}}, 400),

@@ -129,7 +129,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         # A deferred transaction fails at once, without waiting, when another writer got in first.
         "transaction_mode": "IMMEDIATE",
         "timeout": 120,
-        "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA cache_size=-65536;"
+        "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA cache_size=-32768;"
         " PRAGMA wal_autocheckpoint=16384; PRAGMA journal_size_limit=67108864",
     }
 elif DATABASES["default"]["ENGINE"].endswith("postgresql"):

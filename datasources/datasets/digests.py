@@ -6,19 +6,21 @@ another, and null where there seems to be no row.
 
 import threading
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import closing, suppress
 
 import polars as pl
+from django.db import Error
 
 from datasources.datasets.scanning import rows_about, steps
 from datasources.loader.tables import Table
 from edl import sql
 
-_SAMPLE = 32
+_SAMPLE, _BYTES_PER_ITEM = 32, 500
 #: A scan takes 16 bytes of memory for each row, and about a tenth of the time of looking one up.
 _MOST_ROWS, _ROWS_PER_ITEM, _FEWEST_ITEMS = 12_000_000, 4, 20_000
 
 _lock = threading.Lock()
-_scanned: dict[Hashable, pl.DataFrame | None] = {}
+_scanned: dict[Hashable, pl.DataFrame] = {}
 
 
 def look_up(table: Table, keys: Mapping[str, pl.Series], digests: pl.Series) -> pl.Series:
@@ -57,11 +59,21 @@ def scan(table: Table, turn: Hashable, items: int) -> pl.DataFrame | None:
     if items < _FEWEST_ITEMS:
         return None
     with _lock:
-        if turn not in _scanned:
+        if turn not in _scanned and rows_about(table) <= min(_MOST_ROWS, items * _ROWS_PER_ITEM):
             _scanned.clear()
-            worthwhile = rows_about(table) <= min(_MOST_ROWS, items * _ROWS_PER_ITEM)
-            _scanned[turn] = pl.concat(_digests(table)).sort("key") if worthwhile else None
-        return _scanned[turn]
+            _scanned[turn] = pl.concat(_digests(table)).sort("key")
+        return _scanned.get(turn)
+
+
+def scan_early(table: Table, turn: Hashable, input_bytes: int) -> None:
+    """Scan in the background while the input is read. A failure only leaves the scan for later."""
+
+    def work() -> None:
+        with suppress(Error), closing(table.connection):
+            scan(table, turn, input_bytes // _BYTES_PER_ITEM)
+
+    if input_bytes >= _FEWEST_ITEMS * _BYTES_PER_ITEM:
+        threading.Thread(target=work, name="scan", daemon=True).start()
 
 
 def look_up_in(scanned: pl.DataFrame, keys: Mapping[str, pl.Series], digests: pl.Series) -> pl.Series:

@@ -16,6 +16,7 @@ from datasources.safety.feeding import Feeding
 from datasources.safety.feeds import Feed
 from datasources.safety.options import FeedOptions
 from edl.data.batches import Batch
+from edl.data.types import Input
 from edl.errors import NotFound
 from edl.models import Client, Process, Request
 from edl.registry import register
@@ -79,6 +80,10 @@ class LoadDataset(Feeding, DatasetProcessor):
     @cached_property
     def feeds(self) -> list[Feed]:
         return [Feed(self, self.table, self.options)]
+
+    def load_context(self, source: Input) -> Mapping[str, Any]:
+        self.table.expect(self.request)
+        return {}
 
     def prepare(self) -> None:
         super().prepare()

@@ -116,10 +116,14 @@ def _store(
                 keys.add(fields.shape, batch)
             yield batch
 
-    with closing(_one_ahead(inspected(), request.input_size > 1 << 20)) as ahead:
-        for batch in ahead:
-            line = Line(request=request, position=batch.positions[0], size=len(batch))
-            line.ordered, data = not processor.parallel, batch.to_bytes()
+    # For a large input, three threads: one reads, one compresses, and this one stores.
+    large = request.input_size > 1 << 20
+    with (
+        closing(_one_ahead(inspected(), large)) as parsed,
+        closing(_one_ahead(map(_packed, parsed), large)) as packed,
+    ):
+        for position, size, data in packed:
+            line = Line(request=request, position=position, size=size, ordered=not processor.parallel)
             with lease.transaction(durable=False):
                 line.save()
                 line.store(data)
@@ -138,6 +142,10 @@ def _store(
         if request.dry_run and len(lines) > 1:
             lines = bring_together(lease, shape, lines, repeated)
     return findings, lines
+
+
+def _packed(batch: Batch) -> tuple[int, int, bytes]:
+    return batch.positions[0], len(batch), batch.to_bytes()
 
 
 def _require_key(shape: Shape, items: int) -> None:

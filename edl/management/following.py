@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from django.core.management.base import OutputWrapper
-from django.db import Error, connections
+from django.db import Error, connection, connections
 
 from edl.engine.inline import work_on
 from edl.engine.stopping import stop_process
@@ -26,6 +26,8 @@ def follow(request: Request, stderr: OutputWrapper, *, resume: str) -> Request:
     """Work until the Request ends or is parked. Ctrl-C ends the process, and names the command `resume`."""
     # One thread more than there are cores, since each spends half its time waiting for the database.
     threads = 1 if request.input_size < _SMALL_INPUT else min((os.cpu_count() or 1) + 1, _MOST_THREADS)
+    if connection.vendor == "sqlite":  # It has one writer. A second thread prepares the next window.
+        threads = min(threads, 2)
     gc.freeze()  # What has been imported stays, so the collector need not walk through it again and again.
     try:
         with _watched(request.pk, stderr):

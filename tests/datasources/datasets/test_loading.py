@@ -196,3 +196,17 @@ def test_a_decimal_key_is_found_in_any_spelling():
     dataset = make_dataset(sku="decimal")
     run(dataset, "sku,name\n9.50,Axe\n")
     assert len(page_of(DatasetTable(dataset), 1, key="9.50")) == 1
+
+
+def test_a_large_reload_compares_with_a_scan_and_still_sees_every_change(monkeypatch):
+    monkeypatch.setattr("datasources.datasets.digests._FEWEST_ITEMS", 10)
+    dataset, text = make_dataset(), "x" * 1100
+    process = loader(dataset, size=300)
+    rows = [f"{number},{text}\n" for number in range(1000)]
+    run(process, "sku,name\n" + "".join(rows))
+    connection.cursor().execute("UPDATE data_products SET name = 'edited' WHERE sku = '7'")
+    connection.cursor().execute("DELETE FROM data_products WHERE sku = '8'")
+    # The first item changes a row that a later Line changes back.
+    request = run(process, "sku,name\n999,other\n" + "".join(rows), threads=2)
+    assert counts(request) == {"read": 1001, "created": 1, "updated": 2, "unchanged": 997, "skipped": 1}
+    assert {record["name"] for record in records(dataset)} == {text}

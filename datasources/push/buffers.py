@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import IO
 
 import msgspec
+from django.db import connection
 from django.utils import timezone
 
 from datasources.models import Import, PushBuffer, PushChunk, Source
 from datasources.sources.handing import hand_over
+from edl import sql
 from edl.engine.summaries import items
 from edl.errors import BadInput, Refused
 from edl.inputs.locations import StorageLocation, StoredInput, storage_locations
@@ -36,9 +38,10 @@ def clear(buffer: PushBuffer, execution_id: str, submitted_by: str) -> None:
 
 def append(buffer: PushBuffer, accepted: Sequence[msgspec.Raw]) -> None:
     if accepted:
-        chunk = PushChunk.objects.create(reference=buffer.reference, data=b",\n".join(accepted))
+        chunk, data = PushChunk.objects.create(reference=buffer.reference), b",\n".join(accepted)
+        sql.write_bytes(connection, PushChunk._meta.db_table, "data", chunk.pk, data)
         buffer.items += len(accepted)
-        buffer.size += len(chunk.data) + 2
+        buffer.size += len(data) + 2
         buffer.pushed_at = timezone.now()
 
 
@@ -63,7 +66,7 @@ def write_items(reference: uuid.UUID | str, into: IO[bytes], most_chunks: int | 
     chunks = PushChunk.objects.filter(reference=reference)
     pks = list(chunks.order_by("pk").values_list("pk", flat=True)[:most_chunks])
     for pk in pks:
-        if (data := chunks.filter(pk=pk).values_list("data", flat=True).first()) is None:
+        if (data := sql.read_bytes(connection, PushChunk._meta.db_table, "data", pk)) is None:
             raise BadInput("The pushed items are no longer stored.")
         into.write(b"[" if pk == pks[0] else b",\n")
         into.write(data)

@@ -10,7 +10,7 @@ MB = 1 << 20
 
 #: A batch ends early at this many cells or bytes, so that wide or long items take no more memory.
 BATCH_CELLS = 1_000_000
-BATCH_BYTES = 16 * MB
+BATCH_BYTES = 8 * MB
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("edl", "0005_login_attempts"),
+        ("edl", "0001_initial"),
     ]
 
     operations = [

@@ -7,7 +7,7 @@ from django import forms
 
 from edl.data.batches import Item
 from edl.engine.failures import explain, is_outage
-from edl.errors import NotFound, Reject, is_failure
+from edl.errors import NotFound, Reject, Unavailable, Waiting, is_failure
 from edl.models import Organization, Process
 from edl.options import OptionsForm
 from edl.processor import Processor
@@ -18,8 +18,10 @@ from scheduler.models.messages import IN_LINE
 from scheduler.routes.handlers import Handler, generated_key, handlers
 
 HELD = "It waits for an earlier message with the same key, which has failed and will be tried again."
-#: A handler's lost connection is taken for an outage for so many pauses in a row: about two minutes.
-MOST_PAUSES = 10
+#: Starts the cause of a message that was set aside, and may only have met an outage.
+UNSERVED = "What its handler calls was not available."
+#: After so many pauses in a row, about two minutes, one more message may be set aside.
+PAUSES_FOR_EACH = 10
 
 
 class DispatchOptions(OptionsForm):
@@ -37,6 +39,7 @@ class Dispatch(Processor):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.handlers: dict[str, Handler] = {}
+        self.unserved_in_a_row = 0
 
     @property
     def target(self) -> str:
@@ -47,19 +50,28 @@ class Dispatch(Processor):
         if key and self.failed_at.get(key, item.position) < item.position:
             raise Reject(HELD)
         try:
-            return self._handler(item.get("route") or "").handle(_payload(item))
+            result = self._handler(item.get("route") or "").handle(_payload(item))
         except BaseException as error:
-            if not is_failure(error) or (is_outage(error) and not self._has_waited_out(error)):
+            if not is_failure(error) or (is_outage(error) and not self._sets_aside(error)):
                 raise
             if key:
                 self.failed_at[key] = min(item.position, self.failed_at.get(key, item.position))
             # Whatever is wrong with one route, the messages for the others go on.
-            raise Reject(explain(error)) from error
+            raise Reject(f"{UNSERVED} {explain(error)}" if is_outage(error) else explain(error)) from error
+        self.unserved_in_a_row = 0
+        return result
 
-    def _has_waited_out(self, error: BaseException) -> bool:
-        """One message may be what breaks the connection, and it must not stop its lane for ever."""
-        pauses = self.line.pauses if self.line else 0
-        return isinstance(error, ConnectionError | TimeoutError) and pauses >= MOST_PAUSES
+    def _sets_aside(self, error: BaseException) -> bool:
+        """One message may be what breaks the call, and it must not stop its lane for ever.
+
+        If the next fails too, the window rolls back and pauses as in any outage, with nothing set aside.
+        """
+        of_a_call = isinstance(error, Unavailable | ConnectionError | TimeoutError)
+        if not of_a_call or isinstance(error, Waiting) or self.line is None:
+            return False
+        self.unserved_in_a_row += 1
+        # A retry has had its pauses, and would only stop the lane again.
+        return self.line.carries or self.unserved_in_a_row <= self.line.pauses // PAUSES_FOR_EACH
 
     @cached_property
     def failed_at(self) -> dict[str, int]:

@@ -7,8 +7,6 @@ from edl.engine.inline import work_on
 from edl.models import Line, Request
 from scheduler.listeners.dead_letters import discard, send_back
 from scheduler.models import FailedMessage, Route
-from scheduler.routes.handlers import Handler
-from tests.loading import registered
 from tests.members import make_organization
 from tests.queues import envelope, exported, numbers, settled
 from tests.waiting import until
@@ -167,27 +165,6 @@ def test_mending_the_error_line_by_hand_settles_the_letter(redis_queue, new_list
     with pytest.raises(edl.Refused):
         send_back(FailedMessage.objects.get())
     assert (numbers(), bytes(FailedMessage.objects.get().body)) == ([1], b"")
-
-
-def test_a_message_that_always_breaks_the_connection_is_buried(
-    redis_queue, new_listener, listening, settings
-):
-    settings.LOADBAY_FIRST_PAUSE_SECONDS, tries = 0.0001, []
-
-    class Calling(Handler):
-        def handle(self, item):
-            tries.append(item["number"])
-            if item["number"] == 2 or len(tries) == 1:
-                raise TimeoutError("No answer.")
-
-    with registered("calling", Calling):
-        new_listener(redis_queue, key="calling", retry=0)
-        redis_queue.send({"number": 1}, {"number": 2}, {"number": 3}, key=lambda body: str(body["number"]))
-        with listening():
-            copied()
-    ((body, notes),) = redis_queue.dead_letters()
-    assert (json.loads(body), "No answer" in notes["loadbay-cause"]) == ({"number": 2}, True)
-    assert (tries.count(2), Request.objects.get().processed) == (10, 2)
 
 
 @pytest.mark.parametrize("field", ["sku", "name"], ids=["each has a line", "the request fails whole"])

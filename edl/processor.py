@@ -185,8 +185,8 @@ def processor_for(request: "Request") -> Processor:
     """The processor of a Request, with the options that its client has configured."""
     process, client = request.process, request.organization.client_id
     # Kept on the instance, which lives for one step of the work.
-    if "configuration" not in request.__dict__:
-        request.__dict__["configuration"] = process.configurations.filter(client=client).first()
-    if (configuration := request.__dict__["configuration"]) is None:
+    if "configuration" not in request.found:
+        request.found["configuration"] = process.configurations.filter(client=client).first()
+    if (configuration := request.found["configuration"]) is None:
         raise Refused(f'The Process "{process.key}" is not configured for this client.')
     return processors[process.processor](request, process.options | configuration.options)

@@ -14,6 +14,7 @@ from django.db import Error
 from datasources.datasets.scanning import rows_about, steps
 from datasources.loader.tables import Table
 from edl import sql
+from edl.data.hashes import places_in
 
 _SAMPLE, _BYTES_PER_ITEM = 32, 500
 #: A scan takes 16 bytes of memory for each row, and about a tenth of the time of looking one up.
@@ -58,6 +59,7 @@ def scan(table: Table, turn: Hashable, items: int) -> pl.DataFrame | None:
     """
     if items < _FEWEST_ITEMS:
         return None
+    turn = (turn, table.name)
     with _lock:
         if turn not in _scanned and rows_about(table) <= min(_MOST_ROWS, items * _ROWS_PER_ITEM):
             _scanned.clear()
@@ -77,11 +79,8 @@ def scan_early(table: Table, turn: Hashable, input_bytes: int) -> None:
 
 
 def look_up_in(scanned: pl.DataFrame, keys: Mapping[str, pl.Series], digests: pl.Series) -> pl.Series:
-    if scanned.is_empty():
-        return digests.clear(len(digests)).cast(pl.Boolean)
-    hashes = _hashed(keys)
-    found = scanned[scanned["key"].search_sorted(hashes).clip(upper_bound=scanned.height - 1)]
-    return pl.select(pl.when(found["key"] == hashes).then(found["digest"].eq_missing(digests))).to_series()
+    places = places_in(scanned["key"], _hashed(keys))
+    return scanned["digest"].gather(places).eq_missing(digests).set(places.is_null(), None)
 
 
 def _hashed(keys: Mapping[str, pl.Series]) -> pl.Series:

@@ -39,11 +39,9 @@ class DatasetProcessor(TableProcessor):
 
     @cached_property
     def dataset(self) -> Dataset:
-        # A small Request goes through all its steps as one instance, and need look only once.
-        known = self.request.__dict__.get("dataset")
+        known = self.request.found.get("dataset")
         if known is None or not known.table:
-            known = self._find_dataset()
-        self.request.__dict__["dataset"] = known
+            known = self.request.found["dataset"] = self._find_dataset()
         return known
 
     def _find_dataset(self) -> Dataset:

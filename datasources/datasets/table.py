@@ -81,17 +81,14 @@ class DatasetTable(Table):
         """Compare with one scan of the table, where each of the Line's keys is new to the Request."""
         in_one_window = line and (request.process.commit_items or 0) >= line.size and not line.cursor
         if self.name and line and not line.ordered and (in_one_window or not request.reading["duplicates"]):
-            self.scanned = scan(self, self._turn(request), request.read)
+            self.scanned = scan(self, request.this_turn, request.read)
         else:
             self.scanned = None
 
     def expect(self, request: Request) -> None:
         """With no Request ahead of it, the turn is as good as begun, though the input is still being read."""
         if self.name and request.input_size > 1 << 20 and not request.parked and not request.ahead().exists():
-            scan_early(self, self._turn(request), request.input_size)
-
-    def _turn(self, request: Request) -> tuple:
-        return request.pk, request.requested_at, request.turn, self.name
+            scan_early(self, request.this_turn, request.input_size)
 
     def fields_to_fetch(self, given: Iterable[str]) -> list[str]:
         given = list(given)

@@ -16,6 +16,7 @@ from datasources.loader.rehearsals import noted
 from datasources.safety.feeds import Feed
 from edl import sql, values
 from edl.data.cells import to_json
+from edl.data.hashes import places_in
 from edl.engine.counts import count
 from edl.engine.superseding import EVERYTHING, newer_items, store_marks
 from edl.errors import Refused
@@ -50,7 +51,7 @@ _latest: dict[tuple, Gap | None] = {}
 
 def gap_of(feed: Feed) -> Gap | None:
     """None if some of the feed's keys cannot be told. The guard and the removal share one look."""
-    turn = (feed.request.pk, feed.request.requested_at, feed.request.turn, feed.table.name)
+    turn = (feed.request.this_turn, feed.table.name)
     if (gap := _latest.get(turn)) is None:
         gap = _gap(feed)
         _latest.clear()
@@ -106,7 +107,7 @@ def withdrawn(feeds: Sequence[Feed], older: Request, hashes: pl.Series) -> pl.Se
         swept = feed.table.dataset.pk in feed.request.pinned.get(_SWEPT, [])
         same = feed.supplier == tags.supplier_of(older) and not feed.options["scope_field"]
         if swept and same and _in_its_queue(feed) and (named := _named(feed)) is not None:
-            return ~_among(hashes, named)
+            return places_in(named, hashes).is_null()
     return None
 
 
@@ -124,24 +125,19 @@ def _named(feed: Feed) -> pl.Series | None:
     return pl.concat(found).sort()
 
 
-def _among(hashes: pl.Series, rising: pl.Series) -> pl.Series:
-    if rising.is_empty():
-        return hashes.is_null()
-    return rising[rising.search_sorted(hashes).clip(upper_bound=len(rising) - 1)] == hashes
-
-
 def _gap(feed: Feed) -> Gap | None:
     table, request, mine = feed.table, feed.request, feed.supplier
     if (named := _named(feed)) is None:
         return None
     kept = named
-    if request.turn != request.arrival:  # What came after this feed is not its to remove.
+    if request.came_back:  # What came after this feed is not its to remove.
         newer = [keys.drop_nulls().hash() for _, _, keys in newer_items(feed.processor)]
         kept = pl.concat([named, *newer]).sort()
     scope, lacking, shared, back = 0, [_NO_KEYS], [_NO_KEYS], [_NO_KEYS]
     for rows in steps(table, {"tags": f"t.{tags.TAGS}"}, *_scope(feed)) if table.name else ():
         keys = table.key_texts(table.unpack(rows, table.key))
-        present, marked = _among(keys.hash(), kept), tags.has(rows["tags"], tags.missed_by(mine))
+        present = places_in(kept, keys.hash()).is_not_null()
+        marked = tags.has(rows["tags"], tags.missed_by(mine))
         others = tags.any_supplier(tags.dropping(rows["tags"], mine)) & (not feed.options["scope_field"])
         scope += int((~marked & (present | ~others)).sum())
         lacking.append(keys.filter(~present & ~marked & ~others))
@@ -235,7 +231,7 @@ def _withdraw_errors(feed: Feed, named: pl.Series) -> None:
     found = pl.DataFrame(
         list(errors.values_list("pk", "key")), {"id": pl.Int64, "key": pl.String}, orient="row"
     )
-    gone = found.filter(~_among(found["key"].hash(), named)).select(
+    gone = found.filter(places_in(named, found["key"].hash()).is_null()).select(
         "id", superseded=pl.lit(to_json([EVERYTHING]))
     )
     store_marks(gone)

@@ -64,7 +64,7 @@ def undo(request: Request, *, dry_run: bool = False, by: str = "", wake: bool = 
 def changed_datasets(request: Request) -> list[Dataset]:
     counted = request.created + request.updated + request.deleted + request.removed
     # One that came back may have started over, and its counts with it.
-    if request.dry_run or not (counted or request.turn != request.arrival):
+    if request.dry_run or not (counted or request.came_back):
         return []
     return list(Dataset.objects.filter(pk__in=request.pinned.get("datasets", ())).exclude(table=""))
 

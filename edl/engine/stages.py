@@ -37,7 +37,7 @@ def advance(lease: Lease, request: Request) -> Line | None:
     if request.stage == Stage.WAIT and not lease.released:
         _start(lease, request)
     if lease.released:
-        untouched = request.stage == Stage.APPLY and request.turn == request.arrival
+        untouched = request.stage == Stage.APPLY and not request.came_back
         return lines[0] if untouched and len(lines) == 1 else None
     with lease.transaction():
         processor = processor_for(request)
@@ -64,7 +64,7 @@ def announce_end(request: Request) -> None:
 
 
 def _start(lease: Lease, request: Request) -> None:
-    has_lines, came_back = request.read > 0, request.turn != request.arrival or request.attempt > 2
+    has_lines, resumes = request.read > 0, request.came_back or request.attempt > 2
     if request.started_at is None:
         _recall(request)
     processor = processor_for(request)
@@ -83,9 +83,9 @@ def _start(lease: Lease, request: Request) -> None:
     with lease.transaction(durable=False):
         processor.prepare()
         lease.update(reading=request.reading, pinned=request.pinned, remembered=request.remembered)
-    if came_back:
+    if resumes:
         processor = processor_for(request)
-        if request.turn != request.arrival and processor.key:
+        if request.came_back and processor.key:
             catch_up(lease, processor)
         unfinished = readiness.unfinished_lines().filter(request=request)
         # Later items of an unfinished batch may supersede the retried ones, which then wait for another turn.

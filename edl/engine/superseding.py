@@ -5,9 +5,8 @@ A whole batch that comes back (parked, failed or reprocessed) asks the newer Lin
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
-from datetime import datetime
 from functools import lru_cache
 
 import polars as pl
@@ -36,8 +35,8 @@ _FEW_ERRORS = 1000
 def mark_open_errors(processor: Processor, applied: Batch, own_too: bool) -> None:
     """Tell older rejected items which of their fields these applied items have supplied."""
     request = processor.request
-    turn, most = (request.pk, request.requested_at, request.turn), max(request.read, _FEW_ERRORS)
-    waiting = None if own_too else _open_keys(*turn, request.target_id, most)
+    most = max(request.read, _FEW_ERRORS)
+    waiting = None if own_too else _open_keys(request.this_turn, request.pk, request.target_id, most)
     if applied.data.is_empty() or (waiting is not None and waiting.is_empty()):
         return
     for supplied, keys in processor.supplied(applied):
@@ -233,7 +232,7 @@ def _by_fields(batch: Batch, keys: pl.Series) -> Iterator[tuple[tuple[str, ...],
 
 
 @lru_cache(maxsize=8)
-def _open_keys(request: int, requested_at: datetime, turn: int, target: int, most: int) -> pl.Series | None:
+def _open_keys(turn: Hashable, request: int, target: int, most: int) -> pl.Series | None:
     """The hashed keys of other Requests' open errors. During one turn they get no more.
 
     None if there are more than `most`, so that it is quicker to look each item's key up.

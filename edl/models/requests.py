@@ -1,7 +1,8 @@
 """A Request is one run of a Process. A Target is the queue in which Requests take turns."""
 
 import operator
-from functools import reduce
+from datetime import datetime
+from functools import cached_property, reduce
 from typing import Any
 
 from django.db import models
@@ -123,9 +124,24 @@ class Request(Work):
     def __str__(self) -> str:
         return f"Request {self.pk}"
 
+    @cached_property
+    def found(self) -> dict[str, Any]:
+        """What its processors have looked up. A small Request goes through all its steps as one instance."""
+        return {}
+
     @property
     def pending(self) -> int:
         return self.read - sum(getattr(self, fate) for fate in FATES)
+
+    @property
+    def came_back(self) -> bool:
+        """Whether it has had to queue again, so that newer Requests may have been applied before it."""
+        return self.turn != self.arrival
+
+    @property
+    def this_turn(self) -> tuple[int, datetime, int]:
+        """A key for what holds during one turn. The date is in it since a restored database reuses ids."""
+        return self.pk, self.requested_at, self.turn
 
     @property
     def share_done(self) -> float:

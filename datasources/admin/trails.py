@@ -141,7 +141,9 @@ def _panel(title: str, headers: list[str], rows: list[list[Any]], **pages: Any) 
 
 def _change_cells(change: dict[str, Any]) -> list[Any]:
     by = link(Request(pk=change["request"])) if change["origin"] else ""
-    fields = changed_fields(change["action"], change["fields"], most=len(change["fields"]))
+    fields = ", ".join(change["locks"]) or changed_fields(
+        change["action"], change["fields"], most=len(change["fields"])
+    )
     return [
         moment(change["at"]),
         badge(LABELS[change["action"]], _TONES.get(change["action"], "plain")),

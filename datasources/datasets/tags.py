@@ -30,6 +30,10 @@ def is_mark(tag: str) -> bool:
     return tag.startswith(_MISSED)
 
 
+def is_lock(tag: str) -> bool:
+    return tag.startswith(_LOCK)
+
+
 def spelt(tags: Iterable[str]) -> str:
     return "".join(f" {tag}" for tag in sorted(set(tags))) + " "
 

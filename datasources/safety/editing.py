@@ -1,5 +1,6 @@
 """Editing a record by hand, and locking fields against feeds."""
 
+import hashlib
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -32,9 +33,21 @@ class Edit(Correction):
     def process_batch(self, batch: Staged) -> Outcome:
         outcome, edit = super().process_batch(batch), self.request.pinned[self.verb]
         if edit["lock"] or edit["unlock"]:
-            lock, unlock = (set(map(tags.lock_on, edit[name])) for name in ("lock", "unlock"))
-            self.change_tags(pl.Series([edit["key"]]), {edit["key"]: lambda had: (had - unlock) | lock})
+            self.change_tags(pl.Series([edit["key"]]), {edit["key"]: self._relocked})
         return outcome
+
+    def _relocked(self, had: set[str]) -> set[str]:
+        """The Request notes the locks that really changed, which is all that the trail has of them."""
+        edit = self.request.pinned[self.verb]
+        edit["locked"] = [id for id in edit["lock"] if tags.lock_on(id) not in had]
+        edit["unlocked"] = [id for id in edit["unlock"] if tags.lock_on(id) in had]
+        Request.objects.filter(pk=self.request.pk).update(pinned=self.request.pinned)
+        return had ^ set(map(tags.lock_on, edit["locked"] + edit["unlocked"]))
+
+
+def lock_origin(dataset: Dataset, key: str) -> str:
+    """The origin of the edits that lock or unlock fields of this record, by which an index finds them."""
+    return f"lock:{dataset.pk}:{hashlib.sha256(key.encode()).hexdigest()}"
 
 
 def edit_record(
@@ -69,6 +82,7 @@ def edit_record(
         organization=dataset.organization,
         name="Edit by hand",
         submitted_by=by,
+        origin=lock_origin(dataset, found.keys[0]) if lock or unlock else "",
         pinned={Edit.verb: {"key": found.keys[0], **ids}},
     )
 

@@ -173,7 +173,10 @@ class Undo(Correction):
                 for id, text in way.values.items():
                     is_json = fields[id].type == FieldType.JSON
                     item[fields[id].name] = from_json(text) if is_json and text is not None else text
-                yield item | {ACTION: RESTORE} | ({} if way.tags == had else {TAGS: way.tags or " "})
+                earlier = (way.tags or "").split()
+                # Only a record that comes back gets its earlier locks. They may have been taken off since.
+                earlier = earlier if now is None else [tag for tag in earlier if not tags.is_lock(tag)]
+                yield item | {ACTION: RESTORE} | ({} if way.tags == had else {TAGS: tags.spelt(earlier)})
 
     @cached_property
     def _retyped(self) -> set[str]:

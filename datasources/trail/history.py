@@ -9,7 +9,9 @@ from datetime import datetime
 
 from datasources.datasets.table import DatasetTable
 from datasources.models import Change
+from datasources.safety.editing import Edit, lock_origin
 from edl.data.cells import from_json
+from edl.models import Request
 
 #: A record's values as text, by field.
 Values = Mapping[str, str | None]
@@ -17,6 +19,7 @@ Values = Mapping[str, str | None]
 Author = tuple[int | None, int | None]
 
 CREATE, UPDATE, DELETE, REMOVE, OUTSIDE = "create", "update", "delete", "remove", "outside"
+LOCK, UNLOCK = "lock", "unlock"
 _STEP = 200
 
 
@@ -29,6 +32,8 @@ class Event:
     fields: dict[str, dict[str, str | None]] = field(default_factory=dict)
     #: False where a later change from outside may have replaced the values that are given as `after`.
     certain: bool = True
+    #: The fields that were locked or unlocked.
+    locks: list[str] = field(default_factory=list)
 
 
 def events(table: DatasetTable, key: str, now: Values | None, last: Author) -> Iterator[Event]:
@@ -68,6 +73,18 @@ def events(table: DatasetTable, key: str, now: Values | None, last: Author) -> I
         doubtful.difference_update(before)
     if state is not None:
         yield beginning()
+
+
+def lock_events(table: DatasetTable, key: str) -> Iterator[Event]:
+    """The newest first."""
+    names = {each.pk: name for name, each in table.fields.items()}
+    edits = Request.objects.filter(origin=lock_origin(table.dataset, key)).order_by("-pk")
+    for pk, at, pinned in edits.values_list("pk", "executed_at", "pinned").iterator(_STEP):
+        for action in (LOCK, UNLOCK):
+            if at and (
+                locks := [names[id] for id in pinned[Edit.verb].get(f"{action}ed", ()) if id in names]
+            ):
+                yield Event(action, pk, at=at, locks=locks)
 
 
 def _changes(table: DatasetTable, key: str) -> Iterator[Change]:

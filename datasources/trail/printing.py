@@ -16,6 +16,7 @@ def change_lines(changes: list[dict[str, Any]]) -> Iterator[str]:
         yield f"{_moment(change['at'])}{LABELS[change['action']]}{by}: {whence(change)}"
         for name, both in change["fields"].items():
             yield f"  {spelt_fields(change['action'], {name: both})}"
+        yield from (f"  {name}" for name in change["locks"])
         yield from () if change["certain"] else [f"  {UNCERTAIN}"]
 
 

@@ -1,6 +1,6 @@
 """One record's trail, the same for the admin, the API and the command."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import islice
 from typing import Any
@@ -13,7 +13,7 @@ from datasources.datasets.table import DatasetTable
 from datasources.models import Dataset, Source
 from datasources.safety.editing import Edit, locked_fields
 from datasources.safety.undoing import Undo
-from datasources.trail.history import CREATE, Event, events
+from datasources.trail.history import CREATE, Event, events, lock_events
 from datasources.trail.parts import Sent, trail_parts
 from edl import values
 from edl.errors import NotFound
@@ -33,7 +33,11 @@ def trail_of(dataset: Dataset, key: str, *, skip: int = 0, limit: int | None = 1
         if len(found := page_of(table, 1, key=key)):
             now = {name: values.to_text(v, table.columns[name].type)[0] for name, v in found.values.items()}
             last = found.requests[0], found.positions[0]
-        history = list(islice(events(table, key, now, last), skip, limit and skip + limit))
+        end = limit and skip + limit
+        changes, locks = events(table, key, now, last), lock_events(table, key)
+        history = list(_in_order(*(_described(list(islice(some, end))) for some in (changes, locks))))[
+            skip:end
+        ]
         own = Line.objects.filter(target__client=dataset.client_id, target__name=dataset.target)
         errors = open_errors(own, key)
         if now is None and not history and not errors and not skip:
@@ -44,7 +48,7 @@ def trail_of(dataset: Dataset, key: str, *, skip: int = 0, limit: int | None = 1
             "key": key,
             "record": now,
             "locked": locked_fields(table, key) if now else [],
-            "changes": _described(history),
+            "changes": history,
             "errors": errors,
             "deliveries": sent_documents(sent),
         }
@@ -65,6 +69,15 @@ def open_errors(lines: QuerySet[Line], key: str) -> list[dict[str, Any]]:
 
 def sent_documents(sent: Iterable[Sent]) -> list[dict[str, Any]]:
     return [asdict(each) for each in sorted(sent, key=lambda each: each.at, reverse=True)]
+
+
+def _in_order(changes: list[dict[str, Any]], locks: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The changes keep their own order, since some have no time."""
+    for change in changes:
+        while locks and (change["action"] == EARLIEST or (change["at"] and locks[0]["at"] >= change["at"])):
+            yield locks.pop(0)
+        yield change
+    yield from locks
 
 
 def _described(history: list[Event]) -> list[dict[str, Any]]:
@@ -120,6 +133,8 @@ LABELS = {
     "delete": "Deleted",
     "remove": "Removed",
     "outside": "Changed outside Loadbay",
+    "lock": "Locked",
+    "unlock": "Unlocked",
     EARLIEST: "Earliest known",
 }
 UNCERTAIN = "A later change from outside Loadbay may have replaced the new values shown here."

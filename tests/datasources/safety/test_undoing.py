@@ -102,3 +102,12 @@ def test_an_undo_restores_every_type_under_a_composite_key_and_past_the_last_col
     emptying = run(dataset, [key | dict.fromkeys(types) for key in keys])
     assert counts(undone(emptying)) == {"read": 2, "updated": 2}
     assert records(dataset) == before
+
+
+def test_an_undo_does_not_put_back_a_lock_that_was_taken_off(dataset):
+    run(dataset, "sku,price,brand\na,1,Acme\n")
+    edit_record(dataset, "a", {}, lock=["brand"])
+    bad = run(dataset, priced(a=2))
+    edit_record(dataset, "a", {}, unlock=["brand"])
+    finish(undo(bad)[0])
+    assert (column(dataset), locked_fields(DatasetTable(dataset), "a")) == ({"a": 1}, [])

@@ -5,6 +5,7 @@ from django.core.management import CommandError
 from django.db import connection
 from django.utils import timezone
 
+from datasources.safety.editing import edit_record
 from datasources.trail.finding import find_key
 from datasources.trail.trails import trail_of, whence
 from edl.models import Line, Request
@@ -43,6 +44,20 @@ def test_a_trail_follows_a_record_through_its_removal_and_return(database):
     assert [error["message"] for error in trail["errors"]] == ['Row 3, price: "x" is not a number.']
 
 
+def test_a_trail_shows_who_locked_and_unlocked_a_field_and_when(database, dataset):
+    run(dataset, priced(b=1))
+    edit_record(dataset, "a", {"price": 2}, lock=["price"], unlock=["data"], by="buyer")
+    edit_record(dataset, "a", {"price": 3}, lock=["price"])
+    edit_record(dataset, "b", {}, lock=["data"])
+    edit_record(dataset, "a", {}, unlock=["price"])
+    run(dataset, priced(a=4))
+    changes = trail_of(dataset, "a")["changes"]
+    told = [" ".join([change["action"], *change["locks"]]) for change in changes]
+    assert told == ["update", "unlock price", "update", "lock price", "update", "create"]
+    assert whence(changes[3]) == "Edited by hand, by buyer"
+    assert trail_of(dataset, "a", skip=2, limit=2)["changes"] == changes[2:4]
+
+
 def test_a_trail_says_what_it_cannot_know(dataset):
     second = run(dataset, priced(a=2))
     connection.cursor().execute("UPDATE data_products SET price = '7'")
@@ -72,6 +87,7 @@ def test_the_commands_edit_lock_trace_and_find(dataset):
     with pytest.raises(CommandError, match='price: "many" is not a number'):
         command("edit", "products", "a", "price=many", "--lock", "price")
     assert (trail_of(dataset, "a")["locked"], Line.objects.filter(status="ERROR").count()) == ([], 0)
+    assert "Locked" not in command("trail", "products", "a")[1]
     assert command("edit", "products", "a", "price=1.234", 'data={"x":1}', "--lock", "price")[0] == 0
     run(dataset, priced(a=9))
     assert column(dataset, "data") == {"a": {"x": 1}}
@@ -88,8 +104,10 @@ def test_the_api_edits_and_pages_through_a_trail(dataset):
         assert api.patch(address, edit, "application/json").status_code == status
     assert api.patch(address, {"values": {"price": 2.5}, "lock": ["price"]}, "application/json").json()["id"]
     first = api.get("datasets/products/trail?key=a&limit=1").json()
-    assert (first["locked"], first["changes"][0]["fields"]["price"]["after"]) == (["price"], "2.5")
-    assert [change["action"] for change in api.get(first["next"]).json()["changes"]] == ["create"]
+    assert first["locked"] == first["changes"][0]["locks"] == ["price"]
+    second = api.get(first["next"]).json()
+    assert second["changes"][0]["fields"]["price"]["after"] == "2.5"
+    assert [change["action"] for change in api.get(second["next"]).json()["changes"]] == ["create"]
     assert api.get("find?key=a").json()["records"][0]["dataset"] == "products"
 
 

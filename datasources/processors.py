@@ -1,6 +1,7 @@
 """Registers the extensions that this app brings."""
 
 import datasources.datasets.loading
+import datasources.datasets.plain_loads
 import datasources.formats.bmecat
 import datasources.formats.commercetools
 import datasources.formats.csv

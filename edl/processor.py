@@ -19,7 +19,7 @@ from edl.values import Convention
 if TYPE_CHECKING:
     import polars as pl
 
-    from edl.models import Client, ConfigurationOutput, Line, Request
+    from edl.models import Client, ConfigurationOutput, Line, Process, Request
 
 
 class Processor(Extension):
@@ -68,6 +68,10 @@ class Processor(Extension):
     def target(self) -> str | None:
         """Requests with the same target apply in the order of their arrival. None waits for nothing."""
         return f"process:{self.request.process_id}"
+
+    def in_earnest(self) -> "Process":
+        """Called when this dry run is applied. Return the Process that is to take its input."""
+        return self.request.process
 
     # While reading
 

@@ -9,8 +9,8 @@ from django.http import HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 
-from datasources.datasets.first_loads import dataset_to_load
 from datasources.datasets.loading import process_of
+from datasources.datasets.plain_loads import plain_load
 from datasources.datasets.records import has_records
 from datasources.models import Dataset, Field
 from edl.access import SUBMIT, visible
@@ -110,22 +110,21 @@ class SubmitForm(StyledForm):
         self.reading = READING.collect(self, self.cleaned_data.get("format", ""), {}, self.user.is_superuser)
 
     def submit(self) -> Request:
-        given, origin = self.cleaned_data, ""
-        if given["into"] == "process":
-            process = given["process"]
-            organization = process.organization or self._organization()
+        given = self.cleaned_data
+        if given["into"] == "new":
+            to = self._new_dataset(organization := self._organization())
+        elif given["into"] == "dataset":
+            to, organization = {"process": process_of(given["dataset"])}, given["dataset"].organization
         else:
-            dataset, origin = (given["dataset"], "") if given["into"] == "dataset" else self._new_dataset()
-            process, organization = process_of(dataset), dataset.organization
+            to, organization = {"process": given["process"]}, given["process"].organization
         return add_request(
-            process,
-            given["file"],
-            organization=organization,
+            data=given["file"],
+            organization=organization or self._organization(),
             format=given["format"],
             format_options=self.reading,
             submitted_by=self.user.get_username(),
-            origin=origin,
             dry_run=given["dry_run"],
+            **to,
         )
 
     def _organization(self) -> Organization:
@@ -137,14 +136,12 @@ class SubmitForm(StyledForm):
             return Organization.objects.named()
         raise Refused("Choose the organization.")
 
-    def _new_dataset(self) -> tuple[Dataset, str]:
-        organization, given = self._organization(), self.cleaned_data
+    def _new_dataset(self, organization: Organization) -> dict[str, Any]:
+        given = self.cleaned_data
         known = Dataset.objects.filter(organization=organization, key=given["key"]).first()
         if known and has_records(known):
             raise Refused(f'There is a dataset "{known.key}" already. Load into it, or choose another key.')
-        return dataset_to_load(
-            organization, given["key"], given["key_fields"], given["types"], dry_run=given["dry_run"]
-        )
+        return plain_load(organization, given["key"], given["key_fields"], given["types"], given["dry_run"])
 
 
 @site_page(

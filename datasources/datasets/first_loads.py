@@ -23,14 +23,17 @@ def dataset_to_load(
     key_fields: Sequence[str],
     types: Mapping[str, str],
     *,
-    dry_run: bool = False,
+    as_is: bool = False,
 ) -> tuple[Dataset, str]:
-    """Find or define the dataset, and return it with the origin to give the Request."""
+    """Find or define the dataset, and return it with the origin to give the Request.
+
+    With `as_is`, one that has taken a file must have this key and these types already.
+    """
     dataset = Dataset.objects.filter(organization=organization, key=key).first()
     if dataset is None and not key_fields:
         raise Refused(f'There is no dataset "{key}". To make it, name its key field: --key FIELD')
     first = dataset is None or _only_failed(dataset)
-    if dataset and dry_run and not first:
+    if dataset and as_is and not first:
         _require_as_is(dataset, key_fields, types)
         return dataset, ""
     if dataset and first and key_fields:
@@ -69,6 +72,4 @@ def _require_as_is(dataset: Dataset, key_fields: Sequence[str], types: Mapping[s
 def _only_failed(dataset: Dataset) -> bool:
     requests = Request.objects.filter(target__client=dataset.client_id, target__name=dataset.target)
     failed_first = {"origin": FIRST_LOAD, "status__in": (Status.ERROR, Status.VOIDED)}
-    rehearsed = Request.objects.filter(origin=FIRST_LOAD, dry_run=True, process__options__dataset=dataset.key)
-    tried = requests.exists() or rehearsed.filter(organization=dataset.organization_id).exists()
-    return not has_records(dataset) and tried and not requests.exclude(**failed_first).exists()
+    return not has_records(dataset) and requests.exists() and not requests.exclude(**failed_first).exists()

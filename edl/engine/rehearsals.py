@@ -72,15 +72,18 @@ def _is_complete(request: Request) -> bool:
 def apply_dry_run(request: Request, *, submitted_by: str = "", wake: bool = True) -> Request:
     """Submit a dry run's input in earnest. Asking again returns the same Request."""
     from edl.engine.submission import submit
+    from edl.processor import processor_for
 
     if not _is_complete(request):
         raise Refused(f"{request} cannot be applied. Only a dry run that has run to its end can.")
+    if applied := Request.objects.filter(pk=request.report.get("applied_as")).first():
+        return applied
     if request.process.has_input and not request.input_reference:
         raise Refused(f"The input of {request} is no longer stored. Submit it again.")
     location = storage_locations[request.storage_location]()
     with location.local(request.input_reference) if request.input_reference else nullcontext() as path:
         applied = submit(
-            request.process,
+            processor_for(request).in_earnest(),
             path,
             organization=request.organization,
             name=request.input_name or "input",

@@ -7,8 +7,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from datasources.datasets.first_loads import dataset_to_load
-from datasources.datasets.loading import process_of
+from datasources.datasets.plain_loads import plain_load
 from edl.data.arguments import add_format_arguments, format_arguments
 from edl.data.names import folded, quoted
 from edl.engine.submission import submit
@@ -77,23 +76,21 @@ class Command(RequestCommand):
             raise Refused("Name the file to load, or - for standard input.")
         format, format_options = format_arguments(options)
         with as_input(_data(options["file"]), "standard input" if options["file"] == "-" else "") as source:
-            process, origin = options["process"], ""
-            if process is None:
-                dataset, origin = dataset_to_load(
-                    organization, options["into"], _key(options["key"]), types, dry_run=options["dry_run"]
+            to = {"process": options["process"]}
+            if options["into"] is not None:
+                to = plain_load(
+                    organization, options["into"], _key(options["key"]), types, options["dry_run"]
                 )
-                process = process_of(dataset)
+                to["pinned"] |= {"full_feed": True} if options["full_feed"] else {}
             return submit(
-                process,
-                source if options["file"] else None,
+                data=source if options["file"] else None,
                 organization=organization,
                 format=format,
                 format_options=format_options,
                 submitted_by="loadbay load",
-                origin=origin,
-                pinned={"full_feed": True} if options["full_feed"] else None,
                 dry_run=options["dry_run"],
                 wake=False,
+                **to,
             )
 
 

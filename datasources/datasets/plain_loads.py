@@ -1,0 +1,80 @@
+"""Loading a file into a dataset that is named by its key, and made if it is new. A dry run makes none."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from django.db import transaction
+
+from datasources.datasets.first_loads import FIRST_LOAD, dataset_to_load
+from datasources.datasets.loading import SIZES, LoadDataset, process_of
+from datasources.datasets.table import DatasetTable
+from datasources.models import Dataset
+from edl.errors import Refused
+from edl.models import Client, Organization, Process
+from edl.registry import register
+from edl.values import FieldType
+
+#: In `Request.pinned`: the `key`, `key_fields` and `types` of the dataset that a dry run imagines.
+_DEFINITION = "new_dataset"
+
+
+def plain_load(
+    organization: Organization, key: str, key_fields: Sequence[str], types: Mapping[str, str], dry_run: bool
+) -> dict[str, Any]:
+    """The `process`, `origin` and `pinned` to submit the file with."""
+    with transaction.atomic():
+        dataset, origin = dataset_to_load(organization, key, key_fields, types, as_is=dry_run)
+        if not (dry_run and origin == FIRST_LOAD):
+            return {"process": process_of(dataset), "origin": origin, "pinned": {}}
+        # It was defined only to have the definition checked.
+        declared = dict(dataset.fields.filter(typed="declared").values_list("name", "type"))
+        transaction.set_rollback(True)
+    process = Process.objects.generate(
+        f"new-dataset.{organization.key}"[:120],
+        organization,
+        ImaginedLoad.search_key,
+        name="Try a new dataset",
+        options={"dataset": "new"},
+        **SIZES,
+    )
+    definition = {"key": key, "key_fields": dataset.key_fields, "types": list(declared.items())}
+    return {"process": process, "origin": origin, "pinned": {_DEFINITION: definition}}
+
+
+@register("try-new-dataset")
+class ImaginedLoad(LoadDataset):
+    """The dry run of a first load. Its dataset stands only in the Request, until that is applied."""
+
+    label = "Try a new dataset"
+    selectable = False
+
+    @classmethod
+    def check_configuration(cls, options: Mapping[str, Any], client: Client) -> None:
+        """Each Request names its own dataset."""
+
+    def accept(self, data: Any) -> Any:
+        if _DEFINITION not in self.request.pinned or not self.request.dry_run:
+            raise Refused(f'The Process "{self.request.process.key}" takes no Requests from outside.')
+        return data
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        given = self.request.pinned[_DEFINITION]
+        # No row has this id, so it has no fields, history or streams.
+        return Dataset(
+            pk=0, organization=self.request.organization, key=given["key"], key_fields=given["key_fields"]
+        )
+
+    def open_table(self) -> DatasetTable:
+        table = super().open_table()
+        table.imagine({name: FieldType(type) for name, type in self.request.pinned[_DEFINITION]["types"]})
+        return table
+
+    def prepare(self) -> None:
+        """There is nothing to make room in."""
+
+    def in_earnest(self) -> Process:
+        dataset, types = self.dataset, dict(self.request.pinned[_DEFINITION]["types"])
+        made, _ = dataset_to_load(dataset.organization, dataset.key, dataset.key_fields, types, as_is=True)
+        return process_of(made)

@@ -5,24 +5,15 @@ from collections.abc import Iterator
 from functools import partial
 from io import BufferedReader, BytesIO
 from itertools import chain
-from pathlib import Path
 from typing import IO
 
 import polars as pl
 
+from edl.data.charsets import detect_charset
 from edl.data.limits import MB
 from edl.data.types import Input, Reading
 from edl.errors import BadInput
 
-_SAMPLE_BYTES = 64_000
-_CONTEXT_BYTES = 1_024
-_FEW_SIGNS = 3
-# The sets that spreadsheets and business systems still write. Rarer ones only draw wrong guesses.
-_CANDIDATES = (
-    *(f"cp{page}" for page in (*range(1250, 1258), 850, 866, 874, 932, 949)),
-    *("mac-roman", "iso8859-2", "koi8-r", "gb18030", "big5hkscs", "euc_jis_2004"),
-    *(f"utf-{bits}-{order}" for bits in (16, 32) for order in ("le", "be")),
-)
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -56,7 +47,7 @@ def utf8_chunks(source: Input, reading: Reading, charset: str = "", size: int = 
         charset = (
             marked_charset(file.peek(4))
             or charset
-            or _detect(source.path, reading.remembered.get("charset", ""))
+            or detect_charset(source.path, reading.remembered.get("charset", ""))
         )
         reading.used["charset"] = charset
         is_utf8 = codecs.lookup(charset).name in ("utf-8", "utf-8-sig")
@@ -100,44 +91,3 @@ def _recoded(file: IO[bytes], size: int, charset: str) -> Iterator[bytes]:
             decoder.setstate((b"", state))
             yield decoder.decode(error.object[: error.start]).encode()
             raise
-
-
-def _detect(path: Path, remembered: str) -> str:
-    with path.open("rb") as file:
-        head = file.read(_CONTEXT_BYTES)
-        file.seek(0)
-        # UTF-16 with no mark has zeros, and no lines to cut at.
-        is_wide = b"\0" in head[:4]
-        sample = head if is_wide else _legacy_lines(file)
-    if not sample:
-        return "utf-8"
-    if not is_wide:
-        # A few signs, as in "£5" or "20°C", are letters in some other set, and chardet would pick any.
-        if sum(byte > 127 for byte in set(sample)) <= _FEW_SIGNS:
-            return remembered or "windows-1252"
-        sample = b"".join(line for line in head.splitlines(keepends=True) if line.isascii()) + sample
-    import chardet
-
-    found = chardet.detect(sample, prefer_superset=True, include_encodings=_CANDIDATES)
-    return (found["encoding"] or "utf-8").lower()
-
-
-def _legacy_lines(file: BufferedReader) -> bytes:
-    """The lines with more than ASCII, however late they come. None at all if they are UTF-8."""
-    sample = b""
-    while len(sample) < _SAMPLE_BYTES and (chunk := file.read(MB // 4) + file.readline(MB)):
-        if not chunk.isascii():
-            lines = [line for line in chunk.splitlines(keepends=True) if not line.isascii()]
-            # A file that mixes UTF-8 with another set is taken for UTF-8, so that its odd row is named.
-            if not sample and (_is_utf8(lines[0]) or 2 * sum(map(_is_utf8, lines)) >= len(lines)):
-                break
-            sample += b"".join(lines)
-    return sample
-
-
-def _is_utf8(line: bytes) -> bool:
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(line)
-    except UnicodeDecodeError:
-        return False
-    return True

@@ -79,6 +79,10 @@ class Processor(Extension):
         """Return what to add to the Request's Context Data."""
         return {}
 
+    def edits_list(self, field: str) -> bool:
+        """Whether it applies a value such as `{"$edit": […]}` to the list that this field holds."""
+        return False
+
     def unwrap(self, source: Input) -> Any:
         """Return what holds the items: the input, or any data that `add_request` takes.
 

@@ -7,7 +7,7 @@ from zlib import crc32
 import polars as pl
 from django.db import IntegrityError, transaction
 
-from datasources.loader import merging
+from datasources.loader import list_edits, merging
 from datasources.loader.comparing import differs
 from datasources.loader.records import Records, Stored
 from datasources.loader.rehearsals import noted
@@ -17,6 +17,7 @@ from edl.data.batches import Batch
 from edl.data.cells import to_json
 from edl.data.outcomes import Fate, Outcome
 from edl.data.shapes import Shape, key_text
+from edl.values import FieldType
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,16 @@ class Loader:
         records = Records(
             keys, batch.positions, batch.deletes, *self._parse(batch, outcome), digests, expected
         )
+        for field in (edited := self._edited(records)):
+            records = list_edits.checked(records, field, outcome)
         records = self.table.check(records, outcome)
         records = records.filter(outcome.accepts(records.positions))
         if not self.rules.update:
             outcome.mark(Fate.SKIPPED, records.positions.filter(records.deletes))
             records = records.filter(~records.deletes)
         if repeats:
+            for field in edited:
+                records = list_edits.chained(records, field)
             records = (merging.merge if self.rules.update else merging.keep_first)(records, outcome)
         # In key order, the index is walked rather than searched.
         return Staged(records.take(records.keys.arg_sort()), outcome)
@@ -98,6 +103,14 @@ class Loader:
         fields = [field for field in batch.fields if self.rules.empty_keeps and field in self.table.columns]
         empty = {field: self.shape.parse(batch, field).is_null() for field in fields}
         return batch.without(empty) if empty else batch
+
+    def _edited(self, records: Records) -> list[str]:
+        """The fields in which some of the records edit a list."""
+        return [
+            field
+            for field, column in records.values.items()
+            if self.table.columns[field].type == FieldType.JSON and list_edits.are_edits(column).any()
+        ]
 
     def _key_values(self, batch: Batch) -> dict[str, pl.Series]:
         """A decimal key is stored without trailing zeros, since SQLite compares it as text."""
@@ -148,7 +161,7 @@ class Loader:
         outcome.mark(Fate.UNCHANGED, records.positions)
 
     def _upsert(self, records: Records, outcome: Outcome) -> list[tuple[Fate, pl.Series]]:
-        marks, new = [], records
+        marks, new, edited = [], records, self._edited(records)
         if records.expected.any():
             sought = records.expected.arg_true()
             fields = self.table.fields_to_fetch(
@@ -160,6 +173,8 @@ class Loader:
             if len(found):
                 found = sought.gather(found)
                 existing = records.take(found)
+                for field in edited:
+                    existing = list_edits.applied(existing, field, stored.values[field])
                 new = records.filter(records.keys.is_not_null().scatter(found, False))
                 if self.rules.update:
                     marks += self._update(existing, stored, outcome)
@@ -167,6 +182,10 @@ class Loader:
                     marks.append((Fate.SKIPPED, existing.positions))
                     if not self.rules.dry:
                         self.table.passed_over(existing, stored)
+        for field in edited if self.rules.create else ():
+            new = list_edits.applied(
+                list_edits.without_strays(new, field, self.table.key, outcome), field, None
+            )
         if len(new) and self.rules.create and len(new := self.table.check_new(new, outcome)):
             if self.rules.dry:
                 given = {field: column.is_not_null() for field, column in new.values.items()}

@@ -13,6 +13,7 @@ from edl.data.batches import Batch
 from edl.data.outcomes import Outcome
 from edl.options import OptionsForm
 from edl.processor import Processor
+from edl.values import FieldType
 
 
 class LoadOptions(OptionsForm):
@@ -61,6 +62,9 @@ class TableProcessor(Processor):
     @cached_property
     def loader(self) -> Loader:
         return Loader(self.table, self.shape, rules_of(self.options, self.request.dry_run), self.request.pk)
+
+    def edits_list(self, field: str) -> bool:
+        return self.fields.get(field, FieldType.JSON) == FieldType.JSON
 
     def stage(self, batch: Batch) -> Staged:
         return self.loader.stage(batch)

@@ -31,7 +31,7 @@ def preview_source(source: Source, limit: int = 20) -> Preview:
     format, options = kind.reading()
     processor = processor_for(Request(organization=source.organization, process=source.process))
     reading = Reading(size=limit, key_fields=tuple(processor.key), known_fields=tuple(processor.fields))
-    reading.remembered = source.remembered.get(WHOLE_INPUT, {})
+    reading.edits_list, reading.remembered = processor.edits_list, source.remembered.get(WHOLE_INPUT, {})
     options = source.process.format_options | options
     with kind.sample() as data, closing(read_input(data, reading, format, options)) as batches:
         return Preview(data.name, next(batches, Batch.of_items([])).slice(0, limit), reading)

@@ -1,7 +1,7 @@
 """Types of data: what turns an input into batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -33,6 +33,8 @@ class Reading:
     #: The names that the Process expects. They help to find a header, and to tell an item from a wrapper.
     key_fields: tuple[str, ...] = ()
     known_fields: tuple[str, ...] = ()
+    #: Whether an item may change the list that a field holds, instead of replacing it.
+    edits_list: Callable[[str], bool] = lambda field: True
     #: The `charset` and `separator` of the origin's earlier inputs, for an input that does not decide them.
     remembered: dict[str, str] = field(default_factory=dict)
     #: How the input was read, by option name: `format`, `charset`, `separator` and so on.

@@ -40,6 +40,7 @@ def read(lease: Lease, request: Request) -> list[Line]:
             else request.process.record_size or 1,
             key_fields=tuple(processor.key),
             known_fields=tuple(processor.fields),
+            edits_list=processor.edits_list,
             remembered=request.remembered.get(WHOLE_INPUT, {}),
         )
         batches: Iterator[Batch] = read_input(source, reading, format, request.format_options)

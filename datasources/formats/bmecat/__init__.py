@@ -15,8 +15,8 @@ class BmecatOptions(TextOptions):
     keep_group_changes = forms.BooleanField(
         required=False,
         initial=False,
-        help_text="Pass on the group mappings of a BMEcat update in the field group_changes."
-        " Otherwise they are rejected, since they cannot be merged with a product's stored groups.",
+        help_text="Pass a BMEcat update's group mappings, as edits of the field groups, to a connector or"
+        " your own processor. Otherwise those reject them. Datasets, models and tables always apply them.",
     )
 
 

@@ -27,14 +27,15 @@ _PRODUCTS = {"PRODUCT", "ARTICLE"}
 _MAPPINGS = {"PRODUCT_TO_CATALOGGROUP_MAP", "ARTICLE_TO_CATALOGGROUP_MAP"}
 _WANTED = {"CATALOG_STRUCTURE", *_PRODUCTS, *_MAPPINGS}
 _GROUPS_NOT_MERGED = (
-    "This update adds the product to groups or takes it out of some, which cannot be merged with the groups "
-    "that are stored. They stay as they were: load a full catalogue, or set the option keep_group_changes."
+    "This update adds the product to groups or takes it out of some, which this Process cannot merge with "
+    "the stored ones. They stay as they were: load a full catalogue, or set the option keep_group_changes."
 )
 
 
 class Catalogue:
     def __init__(self, document: Document, reading: Reading, *, keep_group_changes: bool) -> None:
-        self.document, self.reading, self.keep_group_changes = document, reading, keep_group_changes
+        self.document, self.reading = document, reading
+        self.edits_groups = keep_group_changes or reading.edits_list("groups")
         self.products = Products()
         self.groups = Groups()
         self.count = 0
@@ -46,11 +47,9 @@ class Catalogue:
             self.groups.finish()
             spool.seek(0)
             for number, length in enumerate(lengths, 1):
-                batch = Batch.from_bytes(spool.read(length))
-                if "groups" in batch:
-                    batch = items.with_groups(batch, self.groups.of_products(batch.text("id").to_list()))
                 self.reading.progress = 0.9 + 0.1 * number / len(lengths)
-                yield batch
+                edits = self.edits_groups and not self.reading.whole
+                yield items.with_groups(Batch.from_bytes(spool.read(length)), self.groups, edits=edits)
             if not self.reading.whole:
                 yield from self._group_changes()
 
@@ -109,20 +108,20 @@ class Catalogue:
         else:
             new = transaction == NEW_CATALOG or mode == "new"
             fields, sort = products.whole(element), items.WHOLE if new else items.UPDATED
-        if transaction == UPDATE_PRODUCTS and sort in (items.WHOLE, items.DELETED):
+        if transaction != NEW_CATALOG and (self.edits_groups or sort in (items.WHOLE, items.DELETED)):
             self.groups.settle(fields.get("id"))
         gathered.add(fields, sort, products.problems[0] if products.problems else None)
         products.problems.clear()
         self.count += 1
 
     def _group_changes(self) -> Iterator[Batch]:
-        changes = self.groups.changes()
-        while rows := list(islice(changes, self.reading.size)):
-            ids, lists = zip(*rows, strict=True)
+        """An item for each product of which an update holds only mappings."""
+        products = self.groups.unsettled()
+        while ids := list(islice(products, self.reading.size)):
             yield Batch.of_columns(
-                {"id": pl.Series(ids), "group_changes": pl.Series(lists)},
-                range(self.count + 1, self.count + len(rows) + 1),
-                kinds={"group_changes": Kind.JSON},
-                problems=None if self.keep_group_changes else [_GROUPS_NOT_MERGED] * len(rows),
+                {"id": pl.Series(ids), "groups": pl.Series(self.groups.edits_of(ids))},
+                range(self.count + 1, self.count + len(ids) + 1),
+                kinds={"groups": Kind.JSON},
+                problems=None if self.edits_groups else [_GROUPS_NOT_MERGED] * len(ids),
             )
-            self.count += len(rows)
+            self.count += len(ids)

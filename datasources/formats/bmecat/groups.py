@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 
 from datasources.formats.bmecat.walk import Fields
+from datasources.loader.list_edits import EDIT, Step, edited
 from edl.data.cells import to_json
 
 _MAX_DEPTH = 32
@@ -48,30 +49,37 @@ class Groups:
 
     def of_products(self, products: Sequence[str | None]) -> list[str | None]:
         """Each product's groups as JSON, taking the file's mappings to be all that it has."""
-        found: dict[str | None, dict[str, Fields]] = {}
+        steps = self._steps(products)
+        found = (edited((), steps[each]) if each in steps else None for each in products)
+        return [to_json(groups) if groups else None for groups in found]
+
+    def edits_of(self, products: Sequence[str | None]) -> list[str | None]:
+        """What the file's mappings do to the groups that each product already has, as JSON."""
+        steps = self._steps(products)
+        return [to_json({EDIT: steps[each]}) if each in steps else None for each in products]
+
+    def settle(self, product: str | None) -> None:
+        """Note a product whose own item in an update takes care of its mappings."""
+        self._db.execute("INSERT OR IGNORE INTO settled VALUES (?)", [product or ""])
+
+    def unsettled(self) -> Iterator[str]:
+        """Each other product that has mappings."""
+        for (product,) in self._db.execute(
+            "SELECT product FROM mappings WHERE product NOT IN settled GROUP BY product ORDER BY min(rowid)"
+        ):
+            yield product
+
+    def _steps(self, products: Sequence[str | None]) -> dict[str | None, list[Step]]:
+        steps: dict[str | None, list[Step]] = {}
         for product, group, place, mode in self._db.execute(
             "SELECT * FROM mappings WHERE product IN (SELECT value FROM json_each(?)) ORDER BY rowid",
             [to_json(products)],
         ):
-            if mode == "delete":
-                found.get(product, {}).pop(group, None)
-            else:
-                entry = self._describe(group)
-                if place is not None:
-                    entry = entry | {"order": int(place) if place.isdecimal() and len(place) < 19 else place}
-                found.setdefault(product, {})[group] = entry
-        return [to_json([*groups.values()]) if (groups := found.get(each)) else None for each in products]
-
-    def settle(self, product: str | None) -> None:
-        """Note a product that an update creates or deletes, so that no stored group of its own matters."""
-        self._db.execute("INSERT OR IGNORE INTO settled VALUES (?)", [product or ""])
-
-    def changes(self) -> Iterator[tuple[str, str]]:
-        """Yield each other product that has mappings, and those as JSON."""
-        yield from self._db.execute(
-            "SELECT product, json_group_array(json_object('id', group_id, 'mode', mode)) FROM mappings "
-            "WHERE product NOT IN settled GROUP BY product ORDER BY min(rowid)"
-        )
+            entry = self._describe(group)
+            if place is not None:
+                entry = entry | {"order": int(place) if place.isdecimal() and len(place) < 19 else place}
+            steps.setdefault(product, []).append({"remove": group} if mode == "delete" else {"put": entry})
+        return steps
 
     def _describe(self, group: str) -> Fields:
         if group not in self._described:

@@ -1,11 +1,11 @@
 """The one shape of a BMEcat item, and items in that shape gathered into a batch."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import msgspec
 import polars as pl
 
+from datasources.formats.bmecat.groups import Groups
 from datasources.formats.bmecat.walk import Fields
 from edl.data.batches import Batch
 from edl.data.cells import Kind
@@ -74,10 +74,7 @@ class Gathered:
             if name in filled:
                 text[name] = pl.Series([row.get(name) for row in self._rows], dtype=pl.String)
             if not all(name in sort for sort in sorts):
-                has = pl.Series([name in sort for sort in self._sorts])
-                kinds[name] = pl.select(
-                    pl.when(has).then(kind.value).otherwise(Kind.ABSENT.value)
-                ).to_series()
+                kinds[name] = _kinds(kind, pl.Series([name in sort for sort in self._sorts]))
         return Batch.of_columns(
             text,
             range(self.first_position, self.first_position + len(self)),
@@ -87,7 +84,24 @@ class Gathered:
         )
 
 
-def with_groups(batch: Batch, groups: list[str | None]) -> Batch:
-    """Fill in `groups` for the items that have that field."""
-    found = pl.Series(groups, dtype=pl.String).set(~batch.has("groups"), None)
-    return replace(batch, data=batch.data.with_columns(found.alias(batch.text("groups").name)))
+def with_groups(batch: Batch, groups: Groups, *, edits: bool) -> Batch:
+    """Fill in `groups` where an item has it. With `edits`, another that has mappings gets it as an edit."""
+    ids, has = batch.text("id"), batch.has("groups")
+    found = pl.Series(groups.of_products(ids.set(~has, None).to_list()), dtype=pl.String)
+    if edits:
+        others = ids.set(has | batch.deletes, None).to_list()
+        found = found.fill_null(pl.Series(groups.edits_of(others), dtype=pl.String))
+        has = has | found.is_not_null()
+    if not has.any():
+        return batch
+    return Batch.of_columns(
+        {field: batch.text(field) for field in batch.fields} | {"groups": found},
+        batch.positions,
+        kinds={field: batch.kinds(field) for field in batch.fields} | {"groups": _kinds(Kind.JSON, has)},
+        deletes=batch.deletes,
+        problems=batch.problems,
+    )
+
+
+def _kinds(kind: Kind, has: pl.Series) -> pl.Series:
+    return pl.select(pl.when(has).then(kind.value).otherwise(Kind.ABSENT.value)).to_series()

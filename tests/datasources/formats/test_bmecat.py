@@ -2,7 +2,9 @@ from decimal import Decimal
 
 import pytest
 
+import edl
 from tests.datasources.formats.outcomes import read, refusal
+from tests.loading import counts, errors, make_dataset, make_process, records, registered, run
 
 HEADER = """<HEADER><CATALOG><LANGUAGE>eng</LANGUAGE><LANGUAGE default="true">deu</LANGUAGE>
 <TERRITORY>DE</TERRITORY><CURRENCY>EUR</CURRENCY></CATALOG></HEADER>"""
@@ -138,13 +140,38 @@ def test_a_product_update_deletes_creates_and_leaves_stored_groups(catalogue):
     assert (created["groups"], outcome.problems, outcome.reading.whole) == ([{"id": "3"}], {}, False)
 
 
-def test_changes_to_stored_groups_are_rejected_or_passed_on_but_never_dropped(catalogue):
-    path = catalogue(mapping("A", 3) + mapping("A", 2, "delete"), "T_UPDATE_PRODUCTS")
-    expected = [{"id": "A", "group_changes": [{"id": "3", "mode": "new"}, {"id": "2", "mode": "delete"}]}]
-    rejected, kept = read(path), read(path, keep_group_changes=True)
-    assert rejected.items == kept.items == expected
-    assert "keep_group_changes" in rejected.problems[1]
-    assert not kept.problems
+def test_an_update_adds_to_and_takes_from_the_stored_groups(database, catalogue):
+    dataset = make_dataset(key_fields=["id"])
+    first = GROUPS + "".join(product(id, SAW) + mapping(id, 2) + mapping(id, 3) for id in "ABCD")
+    run(dataset, catalogue(first))
+    saws = records(dataset)[0]["groups"][1]
+    body = product("A", SAW.replace("Säge", "Axt"), "update") + product("D", SAW, "update")
+    body += mapping("A", 2, "delete") + mapping("A", 9) + mapping("A", 3) + mapping("B", 2, "delete")
+    body += mapping("C", 2, "delete") + mapping("C", 3, "delete") + mapping("Z", 2)
+    request = run(dataset, catalogue(body, "T_UPDATE_PRODUCTS"))
+    assert counts(request) == {"read": 5, "updated": 3, "unchanged": 1, "rejected": 1}
+    assert "no such record" in errors(request)[0]
+    a, b, c, d = records(dataset)
+    assert (a["name"], a["groups"], saws["name"]) == ("Axt", [saws, {"id": "9"}], "Sägen")
+    assert (b["name"], b["groups"], c["groups"], len(d["groups"])) == ("Säge", [saws], None, 2)
+
+
+def test_a_processor_that_cannot_merge_groups_rejects_their_changes_alone(sqlite, catalogue):
+    seen = []
+
+    class Noting(edl.Processor):
+        def process_item(self, item):
+            seen.append(item.get("groups"))
+
+    path = catalogue(
+        product("A", SAW, "update") + mapping("A", 3) + mapping("A", 2, "delete"), "T_UPDATE_PRODUCTS"
+    )
+    with registered("noting", Noting):
+        request = run(make_process("noting"), path)
+        assert counts(request) == {"read": 2, "processed": 1, "rejected": 1}
+        assert "keep_group_changes" in errors(request)[0]
+        run(make_process("noting", "keeping", format_options={"keep_group_changes": True}), path)
+    assert seen == [None, {"$edit": [{"put": {"id": "3"}}, {"remove": "2"}]}]
 
 
 def priced(amount, more=""):

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 
 from project.attachments import attachment_storage
-from project.databases import require_recent_sqlite
+from project.databases import databases
 from project.environment import Environment
 from project.home import secret_of
 
@@ -63,7 +63,7 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
-TIME_ZONE = env.str("TIME_ZONE", "UTC")
+TIME_ZONE = env.time_zone("TIME_ZONE", "UTC")
 USE_I18N = False
 
 
@@ -114,44 +114,13 @@ DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", f"loadbay@{_public.hostname o
 
 # Database
 
-# Without these, a server that has vanished would hold a worker for hours.
-_timeouts = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-DATABASES = {
-    "default": env.db_url("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": LOADBAY_HOME / "loadbay.sqlite3"}
-}
-DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    require_recent_sqlite()
-    DATABASES["default"]["OPTIONS"] = {
-        # A deferred transaction fails at once, without waiting, when another writer got in first.
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 120,
-        "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA cache_size=-32768;"
-        " PRAGMA wal_autocheckpoint=16384; PRAGMA journal_size_limit=67108864",
-    }
-elif DATABASES["default"]["ENGINE"].endswith("postgresql"):
-    DATABASES["default"]["OPTIONS"] = _timeouts | DATABASES["default"].get("OPTIONS", {})
-else:
-    raise ImproperlyConfigured("DATABASE_URL must begin with postgresql://, or be left out for SQLite.")
+DATABASES = databases(env, LOADBAY_HOME)
 
 # Targets of load-model and load-table
 
 LOADBAY_MODELS = env.list("LOADBAY_MODELS", default=[])
 LOADBAY_TABLES = env.list("LOADBAY_TABLES", default=[])
-for _variable in [name for name in env.ENVIRON if name.startswith("LOADBAY_DATABASE_URL_")]:
-    _other = env.db_url(_variable) | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
-    if _other.get("ENGINE", "").endswith("sqlite3"):
-        # In this mode a missing file is an outage, where SQLite would make an empty one.
-        _other["NAME"] = f"{Path(_other['NAME']).resolve().as_uri()}?mode=rw"
-        _other["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 10}
-    elif _other.get("ENGINE", "").endswith("postgresql"):
-        _other["OPTIONS"] = _timeouts | _other.get("OPTIONS", {})
-    else:
-        raise ImproperlyConfigured(f"{_variable} must begin with postgresql:// or sqlite://.")
-    DATABASES.setdefault(_variable.removeprefix("LOADBAY_DATABASE_URL_").lower(), _other)
 
 # Secrets and outbound calls
 
@@ -198,10 +167,10 @@ SPECTACULAR_SETTINGS = {"TITLE": "Loadbay", "VERSION": "1", "SCHEMA_PATH_PREFIX"
 # Engine
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost"
-LOADBAY_LEASE_SECONDS = env.float("LOADBAY_LEASE_SECONDS", 15)
-LOADBAY_SWEEP_SECONDS = env.float("LOADBAY_SWEEP_SECONDS", 1)
+LOADBAY_LEASE_SECONDS = env.duration("LOADBAY_LEASE_SECONDS", 15)
+LOADBAY_SWEEP_SECONDS = env.duration("LOADBAY_SWEEP_SECONDS", 1)
 LOADBAY_PULSE_SECONDS = max(env.float("LOADBAY_PULSE_SECONDS", 10), 0.1)
-LOADBAY_FIRST_PAUSE_SECONDS = env.float("LOADBAY_FIRST_PAUSE_SECONDS", 1)
+LOADBAY_FIRST_PAUSE_SECONDS = env.duration("LOADBAY_FIRST_PAUSE_SECONDS", 1)
 LOADBAY_OUTPUT_RETRIES = env.int("LOADBAY_OUTPUT_RETRIES", 30)
 LOADBAY_SYNCHRONOUS_ITEMS = env.int("LOADBAY_SYNCHRONOUS_ITEMS", 100_000)
 LOADBAY_SYNCHRONOUS_WAIT_SECONDS = env.float("LOADBAY_SYNCHRONOUS_WAIT_SECONDS", 20)
@@ -217,7 +186,7 @@ LOADBAY_KEEP_REQUEST_DAYS = env.int("LOADBAY_KEEP_REQUEST_DAYS", 0)
 
 # Listeners
 
-LOADBAY_REDELIVERY_HOURS = env.float("LOADBAY_REDELIVERY_HOURS", 24)
+LOADBAY_REDELIVERY_HOURS = env.duration("LOADBAY_REDELIVERY_HOURS", 24)
 
 # Streams
 
@@ -234,6 +203,8 @@ LOADBAY_STREAM_DEFAULTS = {
 # Logging
 
 LOADBAY_LOG_LEVEL_SECONDS = env.float("LOADBAY_LOG_LEVEL_SECONDS", 2)
+_log_format = env.choice("LOG_FORMAT", ("plain", "json"), "plain")
+_log_level = env.choice("LOG_LEVEL", ("DEBUG", "INFO", "WARN", "WARNING", "ERROR", "CRITICAL"), "INFO")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -241,10 +212,10 @@ LOGGING = {
         "plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
         "json": {"class": "edl.logs.JsonFormatter"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": env.str("LOG_FORMAT", "plain")}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        "loadbay": {"level": env.str("LOG_LEVEL", "INFO").upper()},
+        "loadbay": {"level": _log_level},
         # Without handlers of its own, since Django's would mail a failed call's data to the admins.
         "django": {"level": "WARNING"},
         "django.request": {"level": "ERROR"},

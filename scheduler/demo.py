@@ -1,9 +1,9 @@
 """The demo's part of this app."""
 
-from datasources.demo import DATASET
 from edl.models import Organization
 from scheduler.jobs.demo import populate_jobs
-from scheduler.models import AccountSettings, Listener
+from scheduler.listeners.demo import populate_listeners
+from scheduler.models import AccountSettings
 
 
 def populate(organization: Organization) -> None:
@@ -11,15 +11,4 @@ def populate(organization: Organization) -> None:
     AccountSettings.objects.get_or_create(
         organization=organization, defaults={"custom": {"demo.depot": "north"}}
     )
-    # It is off, since the demo has no queue to read.
-    Listener.objects.get_or_create(
-        key="demo-queue",
-        defaults={
-            "organization": organization,
-            "enabled": False,
-            "name": "DEMO_QUEUE",
-            "type": "redis",
-            "connection": {"url": {"env": "DEMO_QUEUE_URL"}},
-            "props": {"process": f"load-{DATASET}"},
-        },
-    )
+    populate_listeners(organization)

@@ -13,9 +13,9 @@ from edl.options import OptionsForm
 from edl.processor import Processor
 from edl.registry import register
 from edl.states import Status
-from scheduler.models import FailedMessage, Listener, Route
+from scheduler.models import FailedMessage, Listener
 from scheduler.models.messages import IN_LINE
-from scheduler.routes.handlers import Handler, generated_key, handlers
+from scheduler.routes.handlers import Handler, generated_key, handler_of, handlers
 
 HELD = "It waits for an earlier message with the same key, which has failed and will be tried again."
 #: Starts the cause of a message that was set aside, and may only have met an outage.
@@ -92,8 +92,7 @@ class Dispatch(Processor):
     def _handler(self, name: str) -> Handler:
         if name not in self.handlers:
             if name:
-                route = Route.objects.named(name, self.request.organization)
-                self.handlers[name] = handlers[route.handler](self.request, route.props)
+                self.handlers[name] = handler_of(name, self.request)
             elif listener := Listener.objects.filter(pk=self.options["listener"]).first():
                 self.handlers[name] = handlers[listener.key](self.request, listener.props)
             else:

@@ -69,6 +69,21 @@ class Handler(Extension):
 handlers = Registry(Handler, "handler")
 
 
+def handler_of(route: str, request: Request) -> Handler:
+    found = Route.objects.named(route, request.organization)
+    return handlers[found.handler](request, found.props)
+
+
+@register("log-only")
+class LogOnly(Handler):
+    """For trying out a route or a trigger. It leaves out the values, which may be private."""
+
+    label = "Only write a line to the log"
+
+    def handle(self, item: Item) -> None:
+        self.logger.info("%s, item %s, has the fields %s.", self.request, item.position, list(item))
+
+
 class RunHandlerOptions(OptionsForm):
     route = forms.CharField(required=False, help_text="The route that gives the handler and its props.")
     handler = forms.CharField(required=False, help_text="The handler to run, where there is no route.")
@@ -86,8 +101,7 @@ class RunHandler(Processor):
     def handler(self) -> Handler:
         if not self.options["route"]:
             return handlers[self.options["handler"]](self.request, {})
-        route = Route.objects.named(self.options["route"], self.request.organization)
-        return handlers[route.handler](self.request, route.props)
+        return handler_of(self.options["route"], self.request)
 
     def unwrap(self, source: Input) -> Any:
         return self.handler.fetch() if FOR_JOB in self.request.pinned else source

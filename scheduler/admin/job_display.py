@@ -7,10 +7,7 @@ from zoneinfo import ZoneInfo
 
 from django.utils.html import format_html, format_html_join
 
-from edl.admin import (
-    badge,
-    facts,
-)
+from edl.admin import badge, facts
 from edl.engine.summaries import waiting_for
 from scheduler.jobs.date_ranges import written
 from scheduler.models import Job, JobRun, Setup
@@ -42,19 +39,24 @@ def outcome_of(run: JobRun) -> str:
 
 
 def range_of(run: JobRun) -> str:
-    return _span(written(run.start), written(run.end)) + (", custom" if run.custom else "")
+    return format_html("{}{}", _span(written(run.start), written(run.end)), ", custom" if run.custom else "")
 
 
 def _span(start: str, end: str) -> str:
-    return f"{start.replace('T', ' ')} to {in_utc(end)}"
+    return format_html("{} to {}", _unbroken(start.replace("T", " ")), in_utc(end))
 
 
 def in_utc(text: str) -> str:
-    return f"{text.replace('T', ' ')} UTC" if text else "-"
+    return _unbroken(f"{text.replace('T', ' ')} UTC") if text else "-"
 
 
 def in_zone(tick: datetime, job: Job) -> str:
-    return f"{tick.astimezone(ZoneInfo(job.time_zone)):%a %Y-%m-%d %H:%M %Z}"
+    return _unbroken(f"{tick.astimezone(ZoneInfo(job.time_zone)):%a %Y-%m-%d %H:%M %Z}")
+
+
+def _unbroken(time: str) -> str:
+    """A browser would break a date at its hyphens."""
+    return format_html('<span class="whitespace-nowrap">{}</span>', time)
 
 
 def props_list(props: dict[str, Any]) -> str:

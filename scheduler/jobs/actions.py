@@ -11,7 +11,7 @@ from edl.models import Process, Request
 from edl.processor import processors
 from scheduler.jobs.leftovers import retry_leftovers
 from scheduler.models import Job, JobRun, Route
-from scheduler.models.jobs import ACTIONS, SIGNATURE
+from scheduler.models.jobs import ACTIONS
 from scheduler.routes.handlers import FOR_JOB, handlers, process_of
 
 
@@ -47,7 +47,7 @@ def _queue(run: JobRun) -> list[Request]:
         [{}] if process.has_input else None,
         organization=job.organization,
         context=run.context,
-        submitted_by=SIGNATURE + job.key,
+        submitted_by=job.signature,
         pinned={FOR_JOB: True},
     )
     return [request]
@@ -56,7 +56,7 @@ def _queue(run: JobRun) -> list[Request]:
 def _import(run: JobRun, source: Source) -> list[Request]:
     left = retry_leftovers(run, source)
     started = start_import(
-        source, since=run.start, until=run.end, context=run.context, submitted_by=SIGNATURE + run.job.key
+        source, since=run.start, until=run.end, context=run.context, submitted_by=run.job.signature
     )
     # As followers of a new Request, the leftovers bring along no other Request of their first import.
     new = list(started.requests.all())
@@ -83,5 +83,5 @@ def check_action(job: Job) -> None:
 def _check_process(job: Job, process: Process) -> None:
     if not process.configurations.filter(client=job.client_id).exists():
         raise Refused("This Process is not configured for the organization.")
-    elif not processors[process.processor].selectable:
+    if not processors[process.processor].selectable:
         raise Refused("This Process only serves what it was generated for. Let the job run that instead.")

@@ -13,16 +13,13 @@ from edl.models import Request
 from edl.states import OPEN, Status
 from scheduler.jobs.children import went_through
 from scheduler.models import JobRun
-from scheduler.models.jobs import SIGNATURE
 
 
 def retry_leftovers(run: JobRun, source: Source) -> list[Request]:
     """Queue them again, ahead of anything new, and return them. A held one is left for a person to decide."""
     if run.custom:
         return []
-    loads = Request.objects.filter(
-        origin=source.origin, submitted_by=SIGNATURE + run.job.key, status__in=OPEN
-    )
+    loads = Request.objects.filter(origin=source.origin, submitted_by=run.job.signature, status__in=OPEN)
     left = [
         load for load in loads.order_by("pk") if not (went_through(load) or source.kind.has_replaced(load))
     ]

@@ -13,6 +13,7 @@ from datasources.models import Source
 from edl.errors import NotFound
 from edl.models import Organization, Owned, Process, Request
 from edl.models.keys import validate_key
+from edl.states import OPEN
 from scheduler.jobs import schedules
 from scheduler.jobs.date_ranges import DateRange, Marks
 
@@ -111,6 +112,10 @@ class Job(Owned):
             if any(getattr(stored, name, None) != getattr(self, name) for name in _SCHEDULE):
                 self.due_at = self.next_tick(timezone.now())
             super().save(*args, **kwargs)
+        if stored and stored.key != self.key:
+            # Its later runs know the loads that they must take on by this.
+            left = Request.objects.filter(organization=self.organization_id, status__in=OPEN)
+            left.filter(submitted_by=stored.signature).update(submitted_by=self.signature)
 
     def store(self, **changes: Any) -> None:
         Job.objects.filter(pk=self.pk).update(**changes)
@@ -129,6 +134,10 @@ class Job(Owned):
     def origin(self) -> str:
         """Marks the Requests that are its runs."""
         return f"job:{self.pk}"
+
+    @property
+    def signature(self) -> str:
+        return SIGNATURE + self.key
 
     @property
     def marks(self) -> Marks:

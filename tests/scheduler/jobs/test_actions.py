@@ -219,3 +219,12 @@ def test_a_failed_file_counts_until_a_newer_one_replaces_it_or_it_is_discarded(d
     assert (run_job(job).successful, products()) == (not every_file, {"B": "2"})
     edl.discard_request(loads(source)[0])
     assert run_job(job).successful
+
+
+def test_a_renamed_job_still_takes_on_the_load_that_failed(db, inbox):
+    job = make_job(source=folder_source(inbox, quiet_seconds=0))
+    put(inbox, "a.csv", "name\nA\n")
+    assert not run_job(job).successful
+    job.key = "renamed"
+    job.save()
+    assert not run_job(job).successful

@@ -73,6 +73,11 @@ class Processor(Extension):
         """Called when this dry run is applied. Return the Process that is to take its input."""
         return self.request.process
 
+    @property
+    def further_targets(self) -> Sequence[str]:
+        """The other targets that it changes. It takes its turn in all of them at once."""
+        return ()
+
     # While reading
 
     def load_context(self, source: Input) -> Mapping[str, Any]:
@@ -143,8 +148,12 @@ class Processor(Extension):
         """What these applied items gave the target, in the target's field names, with each one's key."""
         return [(applied, self.shape.keys(applied))] if self.shape.key else []
 
-    def withdrawn(self, older: "Request", hashes: "pl.Series") -> "pl.Series | None":
-        """Which of an older Request's hashed keys this one has removed by lacking them."""
+    def supplied_to(self, target: str, applied: Batch) -> Iterable[tuple[Batch, "pl.Series"]]:
+        """The same for any of its targets. A processor with further ones writes this too."""
+        return self.supplied(applied)
+
+    def withdrawn(self, older: "Request", target: str, hashes: "pl.Series") -> "pl.Series | None":
+        """Which of an older Request's hashed keys this one has removed from the target by lacking them."""
         return None
 
     def note_superseded(self, batch: Batch, supplied: Mapping[str, "pl.Series"]) -> Batch | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from datasources.models import Dataset
-from edl.engine.turns import join_queue
+from edl.engine.turns import join_queue, takes_turns_in
 from edl.errors import Refused
 from edl.models import Request
 from edl.models.requests import in_queue
@@ -16,16 +16,17 @@ def locked(dataset: Dataset) -> Dataset:
 
 
 def require_idle(dataset: Dataset, stages: Sequence[Stage]) -> None:
-    if busy := Request.objects.filter(target__name=dataset.target, stage__in=stages).first():
+    if busy := Request.objects.filter(
+        takes_turns_in(dataset.client_id, dataset.target), stage__in=stages
+    ).first():
         raise _busy(dataset, busy)
 
 
 def keep_loads_out(dataset: Dataset) -> None:
     """Refuse while a worker may hold the fields as they are, and let none begin before the commit."""
-    target, _ = join_queue(dataset.client_id, dataset.target)
-    for request in (
-        in_queue().filter(target=target).select_for_update(no_key=True).only("stage", "lease_until")
-    ):
+    join_queue(dataset.client_id, dataset.target)
+    queued = in_queue().filter(takes_turns_in(dataset.client_id, dataset.target))
+    for request in queued.select_for_update(no_key=True).only("stage", "lease_until"):
         if request.stage == Stage.APPLY or request.lease_until:
             raise _busy(dataset, request)
 

@@ -30,5 +30,5 @@ class Feeding(Processor):
             if full_feeds.is_outstanding(feed) and self.request.rejected and not self.request.dry_run
         )
 
-    def withdrawn(self, older: Request, hashes: pl.Series) -> pl.Series | None:
-        return full_feeds.withdrawn(self.feeds, older, hashes)
+    def withdrawn(self, older: Request, target: str, hashes: pl.Series) -> pl.Series | None:
+        return full_feeds.withdrawn(self.feeds, older, target, hashes)

@@ -101,18 +101,18 @@ def remove_lacking(feed: Feed) -> None:
     Request.objects.filter(pk=request.pk).update(pinned=request.pinned)
 
 
-def withdrawn(feeds: Sequence[Feed], older: Request, hashes: pl.Series) -> pl.Series | None:
+def withdrawn(feeds: Sequence[Feed], older: Request, target: str, hashes: pl.Series) -> pl.Series | None:
     """Which of an older Request's keys a full feed from the same supplier has lacked."""
     for feed in feeds:
         swept = feed.table.dataset.pk in feed.request.pinned.get(_SWEPT, [])
         same = feed.supplier == tags.supplier_of(older) and not feed.options["scope_field"]
-        if swept and same and _in_its_queue(feed) and (named := _named(feed)) is not None:
+        if swept and same and feed.table.dataset.target == target and (named := _named(feed)) is not None:
             return places_in(named, hashes).is_null()
     return None
 
 
 def _in_its_queue(feed: Feed) -> bool:
-    """A connector that loads several datasets takes its turns, and has its keys, in one of them."""
+    """A connector that loads several datasets has its Error lines' keys in one of them."""
     return feed.request.target is not None and feed.request.target.name == feed.table.dataset.target
 
 
@@ -131,7 +131,7 @@ def _gap(feed: Feed) -> Gap | None:
         return None
     kept = named
     if request.came_back:  # What came after this feed is not its to remove.
-        newer = [keys.drop_nulls().hash() for _, _, keys in newer_items(feed.processor)]
+        newer = [keys.drop_nulls().hash() for _, _, keys in newer_items(feed.processor, table.dataset.target)]
         kept = pl.concat([named, *newer]).sort()
     scope, lacking, shared, back = 0, [_NO_KEYS], [_NO_KEYS], [_NO_KEYS]
     for rows in steps(table, {"tags": f"t.{tags.TAGS}"}, *_scope(feed)) if table.name else ():

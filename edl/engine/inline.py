@@ -103,4 +103,6 @@ def _tasks(request: Request, help_others: bool) -> Iterator[Task]:
         outputs = readiness.ready_outputs()
         yield from tasks("output", outputs if help_others else outputs.filter(request=request))
     if request.stage in (Stage.READ, Stage.WAIT) and help_others and (first := request.ahead().first()):
+        while earlier := first.ahead().first():
+            first = earlier
         yield from _tasks(first, help_others=False)

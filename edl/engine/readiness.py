@@ -8,8 +8,9 @@ so these query sets cannot serve as subqueries.
 from django.db.models import QuerySet
 
 from edl.models import Line, OutputContent, Request
+from edl.models.requests import one_ahead
 from edl.models.work import WorkQuerySet
-from edl.states import IN_QUEUE, UNFINISHED, Stage
+from edl.states import UNFINISHED, Stage
 
 #: How many of a Request's unfinished Lines are looked at. So many can run at once, and a
 #: Request puts no more in the broker's queue, however large it is.
@@ -50,9 +51,7 @@ _OUTPUTS = f"edl_outputcontent o WHERE o.{_OPEN}"
 _REQUEST_IS_READY = f"""
     edl_request.{_OPEN} AND edl_request.parked = '' AND CASE edl_request.stage
     WHEN '{Stage.READ}' THEN TRUE
-    WHEN '{Stage.WAIT}' THEN NOT EXISTS (
-        SELECT 1 FROM edl_request o WHERE o.target_id = edl_request.target_id
-        AND o.stage {_any_of(IN_QUEUE)} AND o.turn < edl_request.turn AND o.parked = '')
+    WHEN '{Stage.WAIT}' THEN {one_ahead("edl_request")} IS NULL
     WHEN '{Stage.APPLY}' THEN coalesce({", ".join(_first_lines("edl_request.id"))}) IS NULL
     WHEN '{Stage.DELIVER}' THEN NOT EXISTS (SELECT 1 FROM {_OUTPUTS} AND o.request_id = edl_request.id)
     ELSE FALSE END"""

@@ -68,6 +68,10 @@ def _start(lease: Lease, request: Request) -> None:
     if request.started_at is None:
         _recall(request)
     processor = processor_for(request)
+    if (further := _unseated(processor)) and request.target_id:
+        with lease.transaction():
+            lease.update()
+            return lease.release(turn=next_turn(request, further))
     reading.inspect_again(processor)
     processor.look_ahead()
     request.starting = processor
@@ -99,6 +103,12 @@ def _start(lease: Lease, request: Request) -> None:
     return None
 
 
+def _unseated(processor: Processor) -> set[str]:
+    """The further targets that it has come to have since it was submitted."""
+    further = set(processor.further_targets)
+    return further and further - set(processor.request.seats.values_list("target__name", flat=True))
+
+
 def _holds(request: Request) -> list[Hold]:
     holds: list[Hold] = []
     for validation in validations:
@@ -125,7 +135,7 @@ def _conclude(lease: Lease, processor: Processor) -> None:
     locked = Request.objects.select_for_update(no_key=True)
     request.refresh_from_db(fields=[*request.counts.keys() - {"pending"}, "removed"], from_queryset=locked)
     if _retried_meanwhile(request):
-        return lease.release(stage=Stage.WAIT, turn=next_turn(request.target))
+        return lease.release(stage=Stage.WAIT, turn=next_turn(request))
     if request.process.has_output and readiness.unfinished_outputs().filter(request=request).exists():
         return lease.release(stage=Stage.DELIVER)
     if request.dry_run:

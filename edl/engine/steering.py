@@ -114,7 +114,7 @@ def resume(request: Request | int) -> None:
     """Put a parked Request at the end of its queue. It leaves alone what newer items have supplied."""
     with _steering(request, Move.START, "resumed") as locked:
         if locked.parked:
-            _row(locked).update(parked="", turn=next_turn(locked.target), **FRESH)
+            _row(locked).update(parked="", turn=next_turn(locked), **FRESH)
 
 
 def hurry(request: int) -> None:
@@ -148,7 +148,7 @@ def _requeue(request: Request, move: Move, stage: Stage, **changes: Any) -> None
     changes |= {"stage": stage, "error": "", "response": "", "executed_at": None, "held": False}
     request.causes.filter(kind__in=(Cause.Kind.REQUEST, Cause.Kind.HELD)).delete()
     _unload_carriers(request)
-    _row(request).move(move, turn=next_turn(request.target), **changes, **FRESH)
+    _row(request).move(move, turn=next_turn(request), **changes, **FRESH)
 
 
 def _unload_carriers(request: Request) -> None:

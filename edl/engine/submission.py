@@ -10,7 +10,7 @@ from django.db import IntegrityError, connection
 from edl.data.formats import check_options
 from edl.data.types import Input
 from edl.engine.transactions import brief_transaction
-from edl.engine.turns import join_queue
+from edl.engine.turns import enqueue
 from edl.engine.wakeups import wake_on_commit
 from edl.errors import Refused
 from edl.inputs.files import as_input, is_items
@@ -84,15 +84,15 @@ def submit(
             validation().on_submit(request)
         location = storage_locations[request.storage_location]()
         target = processor.target
-        target = None if dry_run else target
+        target, further = (None, ()) if dry_run else (target, processor.further_targets)
         if process.has_input and isinstance(source, Input):
             request.input_reference = location.save(source.path)
     try:
         with brief_transaction():
-            if target is not None:
-                request.target_id, request.turn = join_queue(organization.client_id, target)
-                request.arrival = request.turn
-            request.save()
+            if target is None:
+                request.save()
+            else:
+                enqueue(request, target, further)
             if wake:
                 wake_on_commit(request.pk)
     except IntegrityError:

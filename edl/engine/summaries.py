@@ -2,13 +2,25 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
-from django.db.models.functions import Concat, Now
+from django.db.models import (
+    BigIntegerField,
+    Case,
+    Exists,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    TextField,
+    Value,
+    When,
+)
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Coalesce, Concat, Now
 
 from edl.data.names import quoted
 from edl.engine import readiness
 from edl.models import Request
-from edl.models.requests import in_queue
+from edl.models.requests import in_queue, one_ahead
 from edl.states import Stage, Status
 
 
@@ -55,7 +67,11 @@ def reasons_for_waiting(requests: Sequence[Request], stoppage: str = "") -> dict
         "pk",
         "stage",
         "status",
-        first=Subquery(ahead.values("pk")[:1]),
+        first=Coalesce(
+            ahead.values("pk")[:1],
+            RawSQL(one_ahead("edl_request"), (), BigIntegerField()),
+            output_field=BigIntegerField(),
+        ),
         own=_CAUSE,
         of_line=_first_cause(lines),
         of_output=_first_cause(outputs),

@@ -20,8 +20,9 @@ from edl.data.shapes import Shape
 from edl.engine.counts import count
 from edl.engine.leases import Lease
 from edl.engine.readiness import unfinished_lines
+from edl.engine.turns import newer_requests, place_in
 from edl.errors import Refused
-from edl.models import Line, Request
+from edl.models import Line, Request, Seat
 from edl.processor import Processor, processor_for
 from edl.states import OPEN, Status
 
@@ -35,30 +36,39 @@ _FEW_ERRORS = 1000
 def mark_open_errors(processor: Processor, applied: Batch, own_too: bool) -> None:
     """Tell older rejected items which of their fields these applied items have supplied."""
     request = processor.request
-    most = max(request.read, _FEW_ERRORS)
-    waiting = None if own_too else _open_keys(request.this_turn, request.pk, request.target_id, most)
-    if applied.data.is_empty() or (waiting is not None and waiting.is_empty()):
+    if applied.data.is_empty():
         return
-    for supplied, keys in processor.supplied(applied):
-        wanted = keys if waiting is None else keys.filter(keys.hash().is_in(waiting.implode()))
-        _mark(request, supplied, keys, wanted)
+    most = max(request.read, _FEW_ERRORS)
+    for place in (request, *(request.seats.all() if processor.further_targets else ())):
+        own = place is request
+        waiting = (
+            None if own and own_too else _open_keys(request.this_turn, request.pk, place.target_id, most)
+        )
+        if waiting is not None and waiting.is_empty():
+            continue
+        found = processor.supplied(applied) if own else processor.supplied_to(str(place.target), applied)
+        for supplied, keys in found:
+            wanted = keys if waiting is None else keys.filter(keys.hash().is_in(waiting.implode()))
+            _mark(request, place, supplied, keys, wanted)
 
 
-def _mark(request: Request, applied: Batch, keys: pl.Series, wanted: pl.Series) -> None:
+def _mark(
+    request: Request, place: Request | Seat, applied: Batch, keys: pl.Series, wanted: pl.Series
+) -> None:
     if wanted.is_empty():
         return
     given = sql.Rows(connection, wanted.unique().to_frame("key"), {"key": "text"})
     errors = sql.select(
         connection,
-        {"id": "t.id", "key": "t.key", "had": "t.superseded", "at": "t.position", "arrival": "r.arrival"},
+        {"id": "t.id", "key": "t.key", "had": "t.superseded", "at": "t.position", "request": "r.id"},
         f"FROM {given.source} CROSS JOIN edl_line t JOIN edl_request r ON r.id = t.request_id"
         f" WHERE t.target_id = %s AND {given.match(['key'])}"
-        " AND t.status IN (%s, %s, %s) AND r.arrival <= %s",
-        [*given.parameters, request.target_id, *OPEN, request.arrival],
-    ).cast({"at": pl.Int64, "arrival": pl.Int64})
+        " AND t.status IN (%s, %s, %s) AND (r.arrival, r.id) <= (%s, %s)",
+        [*given.parameters, place.target_id, *OPEN, place.arrival, request.pk],
+    ).cast({"at": pl.Int64, "request": pl.Int64})
     if errors.is_empty():
         return
-    older = (pl.col("arrival") < request.arrival) | (pl.col("at") < pl.col("position"))
+    older = (pl.col("request") != request.pk) | (pl.col("at") < pl.col("position"))
     supplied: dict[str, set[str]] = {}
     for fields, items in _by_fields(applied, keys):
         for pk, had in errors.join(items, on="key").filter(older).select("id", "had").iter_rows():
@@ -131,45 +141,56 @@ def catch_up_rekeyed(lease: Lease, processor: Processor) -> None:
 
 def _overtaken(processor: Processor, mine: pl.DataFrame) -> dict[tuple[str, ...], pl.Series]:
     """For each set of fields, the positions of those keyed items for which newer ones have supplied it."""
-    request = processor.request
-    mine = mine.rename({"position": "mine"}).with_columns(pl.col("key").hash())
-    hits: dict[tuple[str, ...], list[pl.Series]] = defaultdict(list)
-    for other, batch, keys in newer_items(processor, own_too=True):
+    return {fields: items["position"].sort() for fields, items in overtaken_items(processor, mine).items()}
+
+
+def overtaken_items(
+    processor: Processor, mine: pl.DataFrame, target: str = ""
+) -> dict[tuple[str, ...], pl.DataFrame]:
+    """The same in any of its targets, as rows of hashed `key` and `position`. Items may share a position."""
+    request, target = processor.request, target or str(processor.request.target)
+    mine = mine.select(pl.col("key").hash(), "position")
+    hits: dict[tuple[str, ...], list[pl.DataFrame]] = defaultdict(list)
+    for other, batch, keys in newer_items(processor, target, own_too=True):
         for fields, items in _by_fields(batch, keys):
-            found = mine.join(items.with_columns(pl.col("key").hash()), on="key")
+            found = mine.join(items.select(pl.col("key").hash(), theirs="position"), on="key")
             if other.pk == request.pk:
-                found = found.filter(pl.col("mine") < pl.col("position"))
+                found = found.filter(pl.col("position") < pl.col("theirs"))
             if found.height:
-                hits[fields].append(found.get_column("mine"))
-    for theirs in _newer(processor, own_too=False):
-        if (gone := theirs.withdrawn(request, mine["key"])) is not None:
-            hits[(EVERYTHING,)].append(mine["mine"].filter(gone))
-    return {fields: pl.concat(parts).unique().sort() for fields, parts in hits.items()}
+                hits[fields].append(found.drop("theirs"))
+    for theirs in _newer(processor, target, own_too=False):
+        if (gone := theirs.withdrawn(request, target, mine["key"])) is not None:
+            hits[(EVERYTHING,)].append(mine.filter(gone))
+    return {fields: pl.concat(parts).unique() for fields, parts in hits.items()}
 
 
-def newer_items(processor: Processor, own_too: bool = False) -> Iterator[tuple[Request, Batch, pl.Series]]:
+def newer_items(
+    processor: Processor, target: str, own_too: bool = False
+) -> Iterator[tuple[Request, Batch, pl.Series]]:
     """What Requests that arrived later have supplied to the target, with the keys."""
-    for theirs in _newer(processor, own_too):
-        for batch, keys in supplied_by(theirs):
+    for theirs in _newer(processor, target, own_too):
+        for batch, keys in supplied_by(theirs, target):
             yield theirs.request, batch, keys
 
 
-def supplied_by(processor: Processor) -> Iterator[tuple[Batch, pl.Series]]:
+def supplied_by(processor: Processor, target: str = "") -> Iterator[tuple[Batch, pl.Series]]:
+    target = target or str(processor.request.target)
     for applied in _applied(processor.request.lines.filter(single=False, cursor__gt=0)):
-        yield from processor.supplied(processor.shape.view(applied))
+        yield from processor.supplied_to(target, processor.shape.view(applied))
 
 
-def require_newer_lines(request: Request) -> None:
-    if request.target and request.target.purged_through > request.arrival:
+def require_newer_lines(request: Request, target: str = "") -> None:
+    place = place_in(request, target)
+    if place.target and place.target.purged_through > place.arrival:
         raise Refused(
             "Newer Requests have changed the same records and their Lines are no longer stored, so these "
             "items could overwrite newer values. Submit the input again if that is what you want."
         )
 
 
-def _newer(processor: Processor, own_too: bool) -> Iterator[Processor]:
-    require_newer_lines(request := processor.request)
-    newer = Request.objects.filter(target=request.target_id, arrival__gt=request.arrival).exclude(reading={})
+def _newer(processor: Processor, target: str, own_too: bool) -> Iterator[Processor]:
+    require_newer_lines(processor.request, target)
+    newer = newer_requests(processor.request, target).exclude(reading={})
     yield from map(processor_for, newer.select_related("process", "organization").iterator())
     if own_too:
         yield processor

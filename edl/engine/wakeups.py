@@ -15,7 +15,7 @@ from django.utils.module_loading import import_string
 from edl.engine import readiness
 from edl.engine.leases import in_seconds
 from edl.engine.transactions import brief_transaction
-from edl.models import Line, OutputContent, Request
+from edl.models import Line, OutputContent, Request, Seat
 from edl.models.requests import in_queue
 from edl.states import Stage
 
@@ -111,6 +111,17 @@ def wake_request(pk: int) -> None:
         if target and (parked or stage in (Stage.DELIVER, Stage.DONE)):
             first = in_queue().filter(target=target).order_by("turn").values("pk")[:1]
             wake("request", readiness.ready_requests().filter(pk__in=first))
+            _wake_across_queues(pk, target)
+
+
+def _wake_across_queues(pk: int, target: int) -> None:
+    """Wake the first Request with a seat in any of this one's queues, and the first of each further queue."""
+    seats = Seat.objects.filter(Q(request=pk) | Q(target=target, turn__isnull=False))
+    for shared in list(seats.values_list("target", flat=True).distinct()):
+        own = in_queue().filter(target=shared).order_by("turn")
+        seated = in_queue().filter(seats__target=shared, seats__turn__isnull=False).order_by("seats__turn")
+        firsts = [first for rows in (own, seated) for first in rows.values_list("pk", flat=True)[:1]]
+        wake("request", readiness.ready_requests().filter(pk__in=firsts))
 
 
 def wake_on_commit(pk: int) -> None:

@@ -4,7 +4,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from edl.engine.transactions import brief_transaction
 from edl.inputs.locations import storage_locations
-from edl.models import Line, OutputContent, Request, Result, Target
+from edl.models import Line, OutputContent, Request, Result, Seat, Target
 from edl.states import OPEN, Stage, Status
 
 
@@ -40,9 +40,9 @@ def forget_items(request: Request) -> bool:
 
 def note_items_gone(request: Request) -> None:
     """From now on, an older Request that comes back cannot learn what this one supplied."""
-    if request.target_id and request.read:
-        behind = Target.objects.filter(pk=request.target_id, purged_through__lt=request.arrival)
-        behind.update(purged_through=request.arrival)
+    for place in (request, *request.seats.all()) if request.target_id and request.read else ():
+        behind = Target.objects.filter(pk=place.target_id or 0, purged_through__lt=place.arrival)
+        behind.update(purged_through=place.arrival)
 
 
 def still_needed() -> Q:
@@ -51,8 +51,9 @@ def still_needed() -> Q:
     An open output is made from the Lines, and an older batch that comes back must catch up with them.
     """
     unwritten = OutputContent.objects.filter(request=OuterRef("pk"), status__in=OPEN, content="")
-    batches = Line.objects.filter(request=OuterRef("pk"), single=False, status__in=OPEN)
-    older = Request.objects.filter(
-        target=OuterRef("target"), arrival__lte=OuterRef("arrival"), status__in=OPEN
-    )
-    return Q(Exists(unwritten)) | Q(Exists(older.filter(Exists(batches))))
+    older = {"target": OuterRef("target"), "arrival__lte": OuterRef("arrival")}
+    batches = Line.objects.filter(single=False, status__in=OPEN)
+    own = Request.objects.filter(Exists(batches.filter(request=OuterRef("pk"))), status__in=OPEN, **older)
+    seated = Seat.objects.filter(Exists(batches.filter(request=OuterRef("request"))), **older)
+    awaited = Q(Exists(own)) | Q(Exists(seated))
+    return Q(Exists(unwritten)) | awaited | Q(Exists(Seat.objects.filter(awaited, request=OuterRef("pk"))))

@@ -6,7 +6,7 @@ from edl.models.logins import LoginAttempt
 from edl.models.monitoring import Alert, AlertChannel, Incident, Pulse
 from edl.models.outputs import OutputContent
 from edl.models.processes import Configuration, ConfigurationOutput, Process
-from edl.models.requests import Request, Target
+from edl.models.requests import Request, Seat, Target
 from edl.models.tenants import Client, Membership, Organization, Owned
 
 __all__ = [
@@ -30,5 +30,6 @@ __all__ = [
     "Pulse",
     "Request",
     "Result",
+    "Seat",
     "Target",
 ]

@@ -153,11 +153,48 @@ class Request(Work):
         return {name: getattr(self, name) for name in ("read", *FATES, "pending")}
 
     def ahead(self) -> "models.QuerySet[Request]":
-        """The Requests that this one waits for, the one whose turn it is first."""
+        """One of the Requests that this one waits for, if there are any."""
         if self.target_id is None:
             return Request.objects.none()
-        return in_queue().filter(target=self.target_id, turn__lt=self.turn).order_by("turn")
+        found = f"edl_request.id = (SELECT {one_ahead('r')} FROM edl_request r WHERE r.id = %s)"
+        return Request.objects.extra(where=[found], params=[self.pk])
+
+
+class Seat(models.Model):
+    """A Request's place in the queue of a further target. Its numbers are that target's."""
+
+    request = models.ForeignKey(Request, models.CASCADE, related_name="seats", db_index=False)
+    target = models.ForeignKey(Target, models.PROTECT, related_name="seats", db_index=False)
+    arrival = models.BigIntegerField()
+    #: Emptied some time after the Request has ended, so that those who wait need not look through the past.
+    turn = models.BigIntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["request", "target"], name="seat_unique")]
+        indexes = [models.Index(fields=["target", "turn"], name="seat_queue")]
+
+    def __str__(self) -> str:
+        return f"Turn {self.turn} of Request {self.request_id}"
 
 
 def in_queue() -> "models.QuerySet[Request]":
     return Request.objects.filter(stage__in=IN_QUEUE, parked="")
+
+
+def one_ahead(request: str) -> str:
+    """SQL for the id of any Request that the one with this alias waits for, in any of its queues, or null."""
+    stages = ", ".join(f"'{stage}'" for stage in IN_QUEUE)
+
+    def before(place: str) -> str:
+        rivals = {
+            "o": "edl_request o WHERE",
+            "s": "edl_seat s CROSS JOIN edl_request o WHERE o.id = s.request_id AND",
+        }
+        return ", ".join(
+            f"(SELECT o.id FROM {rows} {rival}.target_id = {place}.target_id AND {rival}.turn < {place}.turn"
+            f" AND o.stage IN ({stages}) AND o.parked = '' LIMIT 1)"
+            for rival, rows in rivals.items()
+        )
+
+    further = f"SELECT min(coalesce({before('m')})) FROM edl_seat m WHERE m.request_id = {request}.id"
+    return f"coalesce({before(request)}, ({further}))"

@@ -66,10 +66,10 @@ def preview(
     flow = Flow(plan, fields.shape, batch)
     for place in plan.of(Loading):
         with flow.working(place) as outcome:
-            shape, arriving = Load(place, organization, None).view(flow, flow.accepted(flow.inputs[place]))
+            shape, arriving = Load(place, organization, None).view(flow, flow.reaching(place))
             shape.keys(arriving, outcome)
             shape.parse_declared(arriving.filter(~arriving.deletes), outcome)
-        flow.outputs[place] = flow.accepted(flow.inputs[place])
+        flow.outputs[place] = flow.reaching(place)
 
     def listed(outcome: Outcome) -> list[dict[str, Any]]:
         message = pl.concat_str(pl.lit(f"{findings.noun} "), "position", "detail")

@@ -4,7 +4,6 @@ After an Explode, an item brings all of its children, and a later item for the s
 Without one, each item is a child, and the whole input says which a parent has.
 """
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import cast
 
@@ -17,6 +16,7 @@ from connectors.models import KeptBatch, WindowLog
 from connectors.pipes.reshaping import Explode
 from connectors.rows import rows_by_key
 from connectors.running.flows import Flow
+from connectors.running.foresight import batches_in
 from connectors.running.loads import Load
 from datasources.datasets.table import DatasetTable
 from edl import sql
@@ -26,6 +26,7 @@ from edl.data.findings import Findings
 from edl.data.outcomes import Fate
 from edl.data.shapes import Shape, key_text
 from edl.engine.counts import count
+from edl.engine.turns import newer_requests
 from edl.models import Request
 from edl.states import Status
 from edl.values import Convention, from_text, parse
@@ -77,7 +78,7 @@ class Children:
         keys = shape.keys(batch).set(batch.deletes, None)
         notes = [Batch.of_columns({"parent": self.parents(shape, batch), "key": keys}, batch.positions)]
         if self.explode:
-            whole = flow.accepted(flow.inputs[self.explode])
+            whole = flow.reaching(self.explode)
             whole = whole.filter(cells_of(whole, self.explode.pipe.options["field"]).present | whole.deletes)
             # The parent's fields as they leave the Explode. One that is made later needs a child.
             traces = [self.place.trace(field, after=self.explode) for field in self.fields]
@@ -135,7 +136,7 @@ class Children:
         traces = [self.place.trace(field) for field in self.fields]
         if errors.exists() and (errors.filter(single=False).exists() or not all(t.unchanged for t in traces)):
             return None
-        for batch in in_batches(errors):
+        for batch in batches_in(errors):
             parts = []
             for field, trace in zip(self.fields, traces, strict=True):
                 cells, type = cells_of(batch, trace.names[0]), self.table.columns[field].type
@@ -147,9 +148,8 @@ class Children:
 
     @cached_property
     def _newer_parents(self) -> pl.Series:
-        return self._notes(KeptBatch.objects.filter(request__gt=self.request.pk, request__dry_run=False))[
-            "parent"
-        ].unique()
+        newer = newer_requests(self.request, self.load.target)
+        return self._notes(KeptBatch.objects.filter(request__in=newer))["parent"].unique()
 
     @cached_property
     def _last_positions(self) -> pl.DataFrame:
@@ -160,11 +160,3 @@ class Children:
         stored = kept.filter(name=self.name).values_list("data", flat=True).iterator(chunk_size=20)
         notes = (Batch.from_bytes(bytes(data)) for data in stored)
         return pl.concat([_NOTHING, *(note.frame.with_columns(note.positions) for note in notes)])
-
-
-def in_batches(errors: QuerySet) -> Iterator[Batch]:
-    pks = list(errors.values_list("pk", flat=True))
-    for start in range(0, len(pks), _CHUNK):
-        yield Batch.from_documents(
-            errors.filter(pk__in=pks[start : start + _CHUNK]).values_list("item", flat=True)
-        )

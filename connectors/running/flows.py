@@ -46,6 +46,9 @@ class Flow:
         """Without all that stems from an item that any pipe has rejected."""
         return batch.filter(self.outcome.accepts(batch.positions)) if self.outcome.any_rejected else batch
 
+    def reaching(self, place: Place) -> Batch:
+        return self.accepted(self.inputs[place])
+
     @contextmanager
     def working(self, place: Place) -> Iterator[Outcome]:
         """Book the time, and the rejects, on this pipe."""

@@ -1,69 +1,67 @@
-"""What newer Requests have changed in a dataset, as its own history tells. It needs no key in the input."""
+"""For a run that came back: what newer items have supplied to a table whose key the input does not have.
+
+The engine cannot tell, since it is the pipes that make such a key. So the newer Requests' Lines are asked.
+"""
 
 from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import polars as pl
-from django.db import connection
 
-from connectors.rows import rows_by_key
-from datasources.datasets.records import key_values
-from datasources.datasets.table import DatasetTable
-from datasources.models import Change
-from edl import sql
-from edl.data.cells import from_json
-from edl.engine.superseding import EVERYTHING, PRESENCE
+from connectors.running.foresight import flows_ahead
+from connectors.running.loads import Load
+from edl.engine.superseding import overtaken_items
+
+if TYPE_CHECKING:
+    from connectors.running.processor import ConnectorProcessor
+
+_ITEM = ["key", "position"]
 
 
-def changed_since(
-    table: DatasetTable, request: int, keys: pl.Series, positions: pl.Series
-) -> dict[str, pl.Series]:
-    """For each field, the indexes of the items in whose record a newer item has set it."""
-    history = _history(table, request, keys)
-    condition = "TRUE" if history else f"t._request >= {request:d}"
-    rows, typed = rows_by_key(table, key_values(table, keys), table.columns, condition)
-    if rows.is_empty() and not history:
-        return {}
-    held = {field: column.is_not_null().to_list() for field, column in typed.items()}
-    stored = {index: (row, tuple(stamp)) for row, (index, *stamp) in enumerate(rows.iter_rows())}
-    names = {str(field.pk): name for name, field in table.fields.items()}
+@dataclass
+class _Answer:
+    #: The items that were asked about, and by fields those that newer ones have overtaken. Keys are hashed.
+    asked: pl.DataFrame | None = None
+    overtaken: dict[tuple[str, ...], pl.DataFrame] = field(default_factory=dict)
+
+
+def supplied_since(
+    processor: "ConnectorProcessor", load: Load, keys: pl.Series, positions: pl.Series
+) -> dict[str, list[pl.Series]]:
+    """For each field, the indexes of the items for whose record a newer item has supplied it."""
+    mine = pl.DataFrame({"key": keys, "position": positions})
+    carries = bool(processor.line and processor.line.carries)
+    answer = _answer_in(processor.request.this_turn, carries, load.target)
+    if answer.asked is None:
+        everything = pl.concat([mine, *_items_ahead(processor, load)])
+        answer.overtaken = overtaken_items(processor, everything, load.target)
+        answer.asked = _hashed(everything)
+    overtaken, numbered = answer.overtaken, _hashed(mine).with_row_index()
+    if numbered.join(answer.asked, on=_ITEM, how="anti").height:
+        # A key that is looked up can have changed since.
+        overtaken = overtaken_items(processor, mine, load.target)
     supplied = defaultdict(list)
-    for index, (key, position) in enumerate(zip(keys, positions, strict=True)):
-        mine, changes = (request, position), history.get(key, [])
-        row, stamp = stored.get(index, (None, ()))
-        newer = [change for change in changes if change[0] > mine]
-        fields = {names.get(pk) for _, _, _, before in newer for pk in from_json(before)}
-        if any(deleted for _, _, deleted, _ in newer):
-            fields.add(EVERYTHING)
-        # A create leaves no row in the history, only its stamp.
-        stamps = {stamp, *(earlier for _, earlier, _, _ in changes)} - {change[0] for change in changes}
-        if created := [other for other in stamps if other > mine]:
-            # Go back to the record as it was created.
-            had = {field: row is not None and held[field][row] for field in held}
-            for _, earlier, _, before in reversed(changes if stamp != max(created) else []):
-                had |= {names.get(pk, ""): text is not None for pk, text in from_json(before).items()}
-                if earlier == max(created):
-                    break
-            fields |= {field for field in held if had[field]}
-        for field in (fields | {PRESENCE}) - {None} if fields else ():
-            supplied[str(field)].append(index)
-    return {field: pl.Series(indexes) for field, indexes in supplied.items()}
+    for fields, items in overtaken.items():
+        indexes = numbered.join(items, on=_ITEM, how="semi")["index"].cast(pl.Int64)
+        for name in fields if len(indexes) else ():
+            supplied[name].append(indexes)
+    return supplied
 
 
-def _history(table: DatasetTable, request: int, keys: pl.Series) -> dict[str, list[tuple]]:
-    """By key, from the Request's time on: each change's stamp, the one before, if it deleted, its fields."""
-    given = sql.Rows(connection, keys.unique().to_frame("key"), {"key": "text"})
-    numbers = ("request_id", "position", "earlier_request", "earlier_position")
-    columns = {name: f"coalesce(t.{name}, 0)" for name in numbers}
-    found = sql.select(
-        connection,
-        columns | {"key": "t.key", "deleted": "CASE WHEN t.deleted THEN 1 ELSE 0 END", "before": "t.before"},
-        f"FROM {given.source} CROSS JOIN {Change._meta.db_table} t WHERE t.dataset_id = %s"
-        f" AND {given.match(['key'])} AND t.id >= (SELECT min(c.id) FROM {Change._meta.db_table} c"
-        " WHERE c.dataset_id = t.dataset_id AND c.key = t.key"
-        " AND (c.request_id >= %s OR c.earlier_request >= %s)) ORDER BY t.id",
-        [*given.parameters, table.dataset.pk, request, request],
-    ).cast(dict.fromkeys((*numbers, "deleted"), pl.Int64))
-    history = defaultdict(list)
-    for by, at, earlier, earlier_at, key, deleted, before in found.iter_rows():
-        history[key].append(((by, at), (earlier, earlier_at), deleted, before))
-    return history
+@lru_cache(maxsize=4)
+def _answer_in(turn: Hashable, carries: bool, target: str) -> _Answer:
+    """It holds for a turn. Retried items run after the turn's batches, which may overtake them too."""
+    return _Answer()
+
+
+def _items_ahead(processor: "ConnectorProcessor", load: Load) -> Iterator[pl.DataFrame]:
+    for flow in flows_ahead(processor.request, processor.plan, processor.shape):
+        shape, batch = load.view(flow, flow.reaching(load.place))
+        yield pl.DataFrame({"key": shape.keys(batch), "position": batch.positions}).drop_nulls()
+
+
+def _hashed(items: pl.DataFrame) -> pl.DataFrame:
+    return items.with_columns(pl.col("key").hash())

@@ -14,10 +14,11 @@ from connectors.pipes.base import Sending
 from connectors.pipes.loading import Loading
 from connectors.running import DISABLED, PROCESSOR
 from connectors.running.bundles import bundled, unbundled
-from connectors.running.children import Children, in_batches
+from connectors.running.children import Children
 from connectors.running.feeds import PipedFeed
 from connectors.running.flows import SUPERSEDED, Flow
-from connectors.running.loads import Load, inspection
+from connectors.running.foresight import findings_ahead
+from connectors.running.loads import Load
 from connectors.running.plans import Place, Plan
 from connectors.running.windows import Window, superseded_in
 from datasources.datasets.loading import note_written
@@ -29,12 +30,12 @@ from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape, key_text
 from edl.data.types import Input
 from edl.engine.steering import park
-from edl.engine.superseding import leave_out
+from edl.engine.superseding import leave_out, require_newer_lines
+from edl.engine.turns import newer_requests, takes_turns_in
 from edl.errors import Refused, Unavailable
-from edl.models import Line, Request
 from edl.models.requests import in_queue
 from edl.registry import register
-from edl.states import UNFINISHED, Stage
+from edl.states import Stage
 from edl.values import FieldType
 
 PINNED = "connector_revision"
@@ -47,6 +48,8 @@ class ConnectorProcessor(Feeding):
     needs_key = False  # A Filter may yet take the item out.
     #: Only spares `supplied` from running the pipes again.
     _flow: Flow | None = None
+    #: From `look_ahead`, for `prepare`.
+    _findings: Mapping[Load, Findings] = {}
 
     @cached_property
     def connector(self) -> Connector | None:
@@ -96,6 +99,10 @@ class ConnectorProcessor(Feeding):
     def target(self) -> str | None:
         return self.loads[0].target if self.loads else super().target
 
+    @property
+    def further_targets(self) -> Sequence[str]:
+        return [load.target for load in self.loads if load.target != self._queue]
+
     @cached_property
     def _queue(self) -> str | None:
         """Where it takes its turns. That stays, though a retry's revision may load something else."""
@@ -142,10 +149,6 @@ class ConnectorProcessor(Feeding):
         external = any(load.is_external for load in self.loads)  # Its constraints may tie rows together.
         return not writing or (writing == [self.keyed] and rereads <= 1 and not external)
 
-    def may_be_overtaken(self, load: Load) -> bool:
-        came_back = self.request.turn != self.request.arrival
-        return not self.request.dry_run and (came_back or load.target != self._queue)
-
     def load_context(self, source: Input) -> Mapping[str, Any]:
         if self.request.pinned.get("ended"):  # It starts over.
             KeptBatch.objects.filter(request=self.request).delete()
@@ -159,76 +162,39 @@ class ConnectorProcessor(Feeding):
         if self._is_disabled:
             park(self.request, DISABLED)  # This ends the lease, and so the turn.
             return
-        others = {t for place in self.plan.places for t in place.pipe.waits_for(self.plan.organization)}
-        # One that came back may be waiting for this one, and minds newer values by itself.
-        earlier = in_queue().filter(
-            target__client=self.request.organization.client_id,
-            target__name__in=others - {self._queue},
-            pk__lt=self.request.pk,
-            turn=F("arrival"),
-        )
-        if first := earlier.order_by("pk").first():
-            raise Unavailable(f"{first} came first, and changes data that this connector uses.")
-        self._refuse_blind_retry()
-        self._outputs = self._foreseen() or self._seen()
+        self._wait_for_lookups()
+        if self.request.came_back and self.request.pending:
+            self._refuse_blind_retry()
+        self._findings = findings_ahead(self.request, self.plan, self.shape, self.loads)
+
+    def _wait_for_lookups(self) -> None:
+        """One that came back may be waiting for this one, and is not waited for."""
+        organization = self.plan.organization
+        read = {target for place in self.plan.places for target in place.pipe.waits_for(organization)}
+        earlier = in_queue().filter(pk__lt=self.request.pk, turn=F("arrival")).order_by("pk")
+        for target in sorted(read - {self._queue}):
+            if first := earlier.filter(takes_turns_in(organization.client_id, target)).first():
+                raise Unavailable(f"{first} came first, and changes data that this connector uses.")
 
     def _refuse_blind_retry(self) -> None:
-        """Another system keeps no history here. Without a key, nothing tells what newer items gave it."""
-        request = self.request
-        blind = [load.place for load in self.loads if load.is_external and load.place is not self.keyed]
-        blind += [] if self.keyed else [place for place in self.plan.of(Sending) if place.pipe.key]
-        if not blind or request.turn == request.arrival:
-            return
-        targets = {self._queue, *(load.target for load in self.loads if load.is_external)}
-        newer = Request.objects.filter(
-            target__client=request.organization.client_id, target__name__in=targets, pk__gt=request.pk
-        )
-        if first := newer.filter(read__gt=F("skipped") + F("rejected")).exclude(started_at=None).first():
-            raise Refused(
-                f'{first} has run since, and these items could overwrite what it sent to "{blind[0].label}".'
-                " Submit them again if that is what you want."
-            )
-
-    def _foreseen(self) -> dict[Load, Findings] | None:
-        """The fields and kinds that will reach each load, if the input's own findings tell."""
-        if not all(place.pipe.predictable for place in self.plan.places):
-            return None
-        shape, found = self.shape, {}
-        empty = Batch.of_columns({name: pl.Series(dtype=pl.String) for name in shape.spellings}, [])
-        flow = Flow(self.plan, shape, empty)
+        """Refuse where nothing tells what newer items have given a destination."""
         for load in self.loads:
-            findings = found[load] = Findings(fields=list(flow.inputs[load.place].fields))
-            for field in findings.fields:
-                trace = load.place.trace(field)
-                if trace.unchanged and not spelling(self.plan.declared, trace.names[0]):
-                    source = spelling(shape.spellings, trace.names[0]) or ""
-                    findings.kinds[field] = [kind.value for kind in shape.kinds(source)]
-                elif not load.is_settled(field):
-                    return None
-        return found
-
-    def _seen(self) -> dict[Load, Findings]:
-        """The same, by running the pipes on every item. A column cannot change its type halfway."""
-        found = {load: inspection() for load in self.loads}
-        for batch in self._waiting() if found else ():
-            flow = Flow(self.plan, self.shape, batch)
-            for load, fields in found.items():
-                if len(arriving := flow.accepted(flow.inputs[load.place])):
-                    fields.add(arriving)
-        return {load: fields.findings for load, fields in found.items()}
-
-    def _waiting(self) -> Iterator[Batch]:
-        lines = self.request.lines.filter(status__in=UNFINISHED)
-        for pk in list(lines.filter(single=False).values_list("pk", flat=True)):
-            if batch := Line.objects.get(pk=pk).batch():
-                yield batch
-        yield from in_batches(lines.filter(single=True))
+            if load.place is not self.keyed:
+                require_newer_lines(self.request, load.target)
+        if self.keyed or not (indexes := [place for place in self.plan.of(Sending) if place.pipe.key]):
+            return
+        newer = newer_requests(self.request).exclude(started_at=None)
+        if first := newer.filter(read__gt=F("skipped") + F("rejected")).first():
+            raise Refused(
+                f"{first} has run since, and these items could overwrite what it sent to"
+                f' "{indexes[0].label}". Submit them again if that is what you want.'
+            )
 
     def prepare(self) -> None:
         self.request.pinned = {**self.request.pinned, PINNED: self.revision.number, "ended": False}
         for warning in self.plan.lacking(self.shape.spellings) if self.request.read else ():
             WindowLog.objects.get_or_create(request=self.request, revision=self.revision, message=warning)
-        for load, findings in self.__dict__.pop("_outputs", {}).items():
+        for load, findings in self._findings.items():
             load.fit(findings)
         for load in self.loads:
             if isinstance(load.table, DatasetTable):
@@ -251,15 +217,21 @@ class ConnectorProcessor(Feeding):
         super().finish()
 
     def supplied(self, applied: Batch) -> Iterable[tuple[Batch, pl.Series]]:
-        if self._main is None:
-            return []
-        flow, (place, key) = self._flow or Flow(self.plan, self.shape, applied), self._main
-        batch = flow.accepted(flow.inputs[place])
-        batch = batch.filter(batch.positions.is_in(applied.positions.implode()))
+        return self.supplied_to(self._queue or "", applied)
+
+    def supplied_to(self, target: str, applied: Batch) -> Iterable[tuple[Batch, pl.Series]]:
+        def reaching(place: Place) -> tuple[Flow, Batch]:
+            flow = self._flow or Flow(self.plan, self.shape, applied)
+            batch = flow.reaching(place)
+            return flow, batch.filter(batch.positions.is_in(applied.positions.implode()))
+
         for load in self.loads:
-            if load.place is place:
-                shape, batch = load.view(flow, batch)
+            if load.target == target:
+                shape, batch = load.view(*reaching(load.place))
                 return [(load.loader(shape).supplied(batch), shape.keys(batch))]
+        if self._main is None or target != self._queue:
+            return []
+        key, (_, batch) = self._main[1], reaching(self._main[0])
         return [(batch, key_text([(cells_of(batch, field).text, FieldType.TEXT) for field in key]))]
 
     @property

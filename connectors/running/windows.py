@@ -11,8 +11,9 @@ from connectors.models import KeptBatch, WindowLog
 from connectors.pipes.base import Sending
 from connectors.pipes.routing import Keep
 from connectors.running.flows import SUPERSEDED, Flow
+from connectors.running.history import changed_since
 from connectors.running.loads import Load, without
-from connectors.running.overtaking import changed_since
+from connectors.running.overtaking import supplied_since
 from connectors.running.plans import Place
 from datasources.datasets.table import DatasetTable
 from datasources.loader.loader import Staged
@@ -58,7 +59,7 @@ class Window:
         self._stage_loads()
 
     def _send(self, place: Place) -> None:
-        items = self.flow.accepted(self.flow.inputs[place])
+        items = self.flow.reaching(place)
         if place is self.processor.keyed and place.pipe.stored.get("merge"):
             key = [spelling(items.fields, field) or field for field in place.pipe.key]
             items = self._not_superseded(Shape(Findings(), {}, key, self.flow.shape.settings), items)
@@ -104,10 +105,10 @@ class Window:
         flow, processor = self.flow, self.processor
         with flow.working(load.place) as outcome:
             repeats = load.place is not processor.keyed or processor.shape.findings.duplicates > 0
-            shape, arrived = load.view(flow, flow.accepted(flow.inputs[load.place]), repeats)
+            shape, arrived = load.view(flow, flow.reaching(load.place), repeats)
             shape.keys(arrived, outcome)
             batch = arrived.filter(outcome.accepts(arrived.positions))
-            if len(batch) and processor.may_be_overtaken(load):
+            if len(batch) and self.request.came_back:
                 batch = self._not_overtaken(load, shape, batch)
             if load.place is processor.keyed and isinstance(load.table, DatasetTable):
                 load.table.scan_for(self.request, processor.line)
@@ -121,10 +122,15 @@ class Window:
             batch = batch.filter(~children.overtaken(children.parents(shape, batch), batch.positions))
         if load.place is self.processor.keyed:
             batch = self._not_superseded(shape, batch)
-        if len(batch) and isinstance(load.table, DatasetTable):
-            newer = changed_since(load.table, self.request.pk, shape.keys(batch), batch.positions)
-            batch = without(shape, batch, newer)
-        return batch
+        if batch.data.is_empty():
+            return batch
+        keys, newer = shape.keys(batch), defaultdict(list)
+        if load.place is not self.processor.keyed:
+            newer |= supplied_since(self.processor, load, keys, batch.positions)
+        if isinstance(load.table, DatasetTable):
+            for field, indexes in changed_since(load.table, self.request, keys, batch.positions).items():
+                newer[field].append(indexes)
+        return without(shape, batch, {field: pl.concat(parts) for field, parts in newer.items()})
 
     def apply(self) -> Outcome:
         """Write, inside the window's transaction."""

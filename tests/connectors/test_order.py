@@ -10,6 +10,7 @@ from edl.engine.inline import work_on
 from edl.engine.steering import reprocess_request
 from edl.engine.submission import submit
 from edl.engine.summaries import waiting_for
+from edl.inputs.forgetting import forget_items
 from tests.connecting import make_connector, pipe
 from tests.loading import counts, make_dataset, records, run
 
@@ -50,15 +51,16 @@ def test_a_retry_leaves_what_newer_items_have_changed(database, products, mappin
     ]
 
 
-def test_a_value_that_a_newer_item_supplied_unchanged_stands_too(sqlite, products):
-    run(products, "sku,name,stock\na,first,0\nb,first,0\n")
-    connector = make_connector(RENAMED, pipe("Filter", condition="stock >= 0"), STRICT, LOAD)
-    old = run(connector.process, "id,name,qty\na,A1,1\nb,B1,1\n")
+@pytest.mark.parametrize("mapping", [RENAMED, MADE], ids=["key in the input", "made key"])
+def test_a_value_that_a_newer_item_supplied_unchanged_stands_too(sqlite, products, mapping):
+    run(products, "sku,name,stock\na,first,0\nb,first,0\nc,first,0\n")
+    connector = make_connector(mapping, pipe("Filter", condition="stock >= 0"), STRICT, LOAD)
+    old = run(connector.process, "id,name,qty\na,A1,1\nb,B1,1\nc,C1,1\nc,first,0\n")
     run(products, "sku,stock\na,0\n")
     run(connector.process, "id,qty\nb,0\n")
-    upgrade_connector(connector, {"pipes": [RENAMED, pipe("Filter", condition="stock >= 0"), LOAD]})
+    upgrade_connector(connector, {"pipes": [mapping, pipe("Filter", condition="stock >= 0"), LOAD]})
     retry(old)
-    assert rows(products) == [("a", "A1", 0), ("b", "B1", 0)]
+    assert rows(products) == [("a", "A1", 0), ("b", "B1", 0), ("c", "first", 0)]
 
 
 def test_a_connector_s_items_supersede_those_of_an_older_direct_load(sqlite, products):
@@ -100,3 +102,24 @@ def test_a_lookup_waits_for_an_earlier_load_of_its_dataset(sqlite, products):
     assert f"{earlier} came first" in waiting_for(request)
     work_on(earlier)
     assert counts(work_on(request, timeout=60)) == {"read": 1, "processed": 1}
+
+
+def test_a_retry_with_a_made_key_is_refused_once_the_newer_lines_are_gone(sqlite, products):
+    connector = make_connector(MADE, STRICT, LOAD)
+    old = run(connector.process, "id,name,qty\na,A1,1\n")
+    assert forget_items(run(products, "sku,stock\na,0\n"))
+    upgrade_connector(connector, {"pipes": [MADE, LOAD]})
+    assert "Lines are no longer stored" in retry(old).error
+    assert rows(products) == [("a", None, 0)]
+
+
+def test_an_exploded_item_s_children_yield_one_by_one(sqlite, products):
+    run(products, "sku,stock\na,0\nb,0\n")
+    explode = pipe("Explode", field="variants")
+    connector = make_connector(STRICT, explode, LOAD, sizes=(1, 1))
+    items = [{"name": "X", "variants": [{"sku": sku, "stock": 1} for sku in skus]} for skus in ("ab", "c")]
+    old = run(connector.process, items)
+    run(products, "sku,stock\na,0\n")
+    upgrade_connector(connector, {"pipes": [explode, LOAD]})
+    retry(old)
+    assert rows(products) == [("a", "X", 0), ("b", "X", 1), ("c", "X", 1)]

@@ -40,7 +40,7 @@ class Result:
         if self.name:
             return self.run.history_purged_at is not None
         stored = sum(self._rows().values_list("size", flat=True))
-        return self.run.status != Status.VOIDED and stored < self.run.read
+        return self.run.status != Status.VOIDED and stored + self.run.reading.get("merged", 0) < self.run.read
 
     @property
     def partial(self) -> bool:

@@ -21,6 +21,8 @@ class Findings:
     duplicates: int = 0
     duplicate_keys: list[str] = field(default_factory=list)
     key_signature: str = ""
+    #: How many items the processor made one with an earlier item. They are in no Line, and count as skipped.
+    merged: int = 0
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -47,10 +47,17 @@ def read(lease: Lease, request: Request) -> list[Line]:
         if request.process.synchronous:
             batches = _as_one(batches)
         findings, lines = _store(lease, processor, reading, batches)
-    count = sum(line.size for line in lines)
+    count = sum(line.size for line in lines) + findings.merged
     found = findings.as_dict()
-    lease.update(reading=found, read=count, read_share=1, context=request.context, stage=Stage.WAIT)
-    request.reading, request.read, request.stage = found, count, Stage.WAIT
+    lease.update(
+        reading=found,
+        read=count,
+        skipped=findings.merged,
+        read_share=1,
+        context=request.context,
+        stage=Stage.WAIT,
+    )
+    request.reading, request.read, request.skipped, request.stage = found, count, findings.merged, Stage.WAIT
     return lines
 
 
@@ -107,10 +114,12 @@ def _store(
     def surveyed() -> Iterator[Batch]:
         for batch in filter(len, batches):
             fields.add(batch)
+            findings.merged += len(batch)
             yield batch
 
     def inspected() -> Iterator[Batch]:
         for batch in processor.regroup(surveyed(), reading.size):
+            findings.merged -= len(batch)
             if fields.shape.key:
                 if reading.header:
                     _require_key(fields.shape, len(batch))
@@ -133,7 +142,7 @@ def _store(
             lines.append(line)
 
     findings.used, findings.noun, findings.whole = reading.used, reading.noun, reading.whole
-    findings.decimal_hint = reading.decimal_hint
+    findings.decimal_hint, findings.merged = reading.decimal_hint, max(findings.merged, 0)
     findings.fields = findings.fields or list(reading.header)
     fields.decide()
     shape = processor.shape_of(findings)

@@ -94,7 +94,7 @@ def test_rows_that_share_a_key_are_one_item_wherever_they_stand(database):
     )
     feed = "Handle;Title;Price\nhat;Hat;1,50\nhat;;2\ncap;Cap;3\nhat;;1.234\n;Lost;5\ncap;;0\nhat;;\n"
     request = run(connector.process, feed, threads=2)
-    assert counts(request) == {"read": 3, "created": 1, "rejected": 2}
+    assert counts(request) == {"read": 7, "created": 1, "skipped": 4, "rejected": 2}
     upgrade_connector(connector, {"pipes": group, "fields": {"Price": "decimal"}})
     work_on(reprocess_request(request))
     assert [(r["Title"], [str(v["Price"]) for v in r["variants"]]) for r in records(products)] == [
@@ -102,3 +102,6 @@ def test_rows_that_share_a_key_are_one_item_wherever_they_stand(database):
         ("Hat", ["1.50", "2", "1234"]),
     ]
     assert errors(request) == ['Row 6, Handle: The key to group by is missing. (pipe "Group")']
+    assert counts(request) == {"read": 7, "created": 2, "skipped": 4, "rejected": 1}
+    again = work_on(reprocess_request(request, only_errors=False))
+    assert counts(again) == {"read": 7, "unchanged": 2, "skipped": 4, "rejected": 1}

@@ -5,6 +5,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from connectors.expressions.calls import check_calls
 from connectors.expressions.numbers import DIGITS, OVERFLOW
 from connectors.expressions.trees import (
     ANY,
@@ -54,7 +55,8 @@ def parse(text: str, type: str = ANY) -> Node:
         raise Refused(f"An expression is at most {MAX_LENGTH:,} characters long.")
     try:
         dialect = sqlglot.Dialect()
-        tree = dialect.parser().parse_into(sqlglot.exp.Condition, dialect.tokenize(text), text)
+        check_calls(tokens := dialect.tokenize(text))
+        tree = dialect.parser().parse_into(sqlglot.exp.Condition, tokens, text)
         if len(tree) != 1 or tree[0] is None:
             raise Refused("Write one expression.")
         return _bounded(used_as(_Translation().node(tree[0]), type))

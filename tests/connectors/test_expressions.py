@@ -5,6 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 
 import pytest
 
+from connectors.expressions.calls import ARITIES
 from connectors.expressions.parsing import parse
 from edl.errors import Refused
 from tests.connecting import pipe, tried
@@ -161,3 +162,30 @@ def test_a_failing_expression_rejects_only_its_item():
 def test_anything_but_a_listed_scalar_expression_is_refused(expression):
     with pytest.raises(Refused):
         parse(expression)
+
+
+def test_every_function_takes_its_number_of_arguments_and_no_other():
+    special = {"cast": ["a as text"], "replace": ["a", "'x'", "'y'"], "split_part": ["a", "'x'", "1"]}
+    special |= {name: ["a", "2", "'x'"] for name in ("lpad", "rpad")}
+    for name, (fewest, most) in ARITIES.items():
+        given = [*special.get(name, ["a"]), *"22222"]
+        for count in range(6):
+            call = f"1 = 1 and ({name}({', '.join(given[:count])})) is null"
+            if fewest <= count <= most:
+                parse(call)
+            else:
+                with pytest.raises(Refused, match=f'"{name}" takes {fewest}'):
+                    parse(call)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["lower(a,)", "lpad(a,,2)", "leftpad(a, 2, 'x', 'y')", "date_to_date_str(a, 2)", '"mod"(a, 2, 3)'],
+)
+def test_no_other_spelling_gets_an_argument_past_the_count(expression):
+    with pytest.raises(Refused, match="The function"):
+        parse(expression)
+
+
+def test_commas_in_text_and_in_inner_brackets_are_not_counted():
+    assert parse("if(a in ('x', 'y', 'z'), lpad(concat(a, ',', b, ')'), 9, ','), substring(a from 1 for 2))")

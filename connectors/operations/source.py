@@ -21,6 +21,7 @@ from datasources.sources.types import Fetched, SourceType
 from edl.data.batches import Batch
 from edl.data.options import ReadingOptions
 from edl.data.types import Input
+from edl.engine.turns import date_back
 from edl.errors import LoadbayError, Refused, Unavailable
 from edl.inputs.locations import StoredInput
 from edl.models import Request
@@ -30,6 +31,13 @@ from edl.states import Stage
 
 #: A fetch commits after this many runs, and another one goes on.
 RUNS_AT_ONCE = 50
+#: In an import's `pinned`: its run's place among the runs, and the id that it counts as older than.
+RUN_PLACE, BEFORE = "run_place", "dated_before"
+
+
+def place_of(run: Request) -> float:
+    """Its id, unless the run is itself a late import. So a late result stays old all along a chain."""
+    return run.pinned[BEFORE] - 0.5 if BEFORE in run.pinned else run.pk
 
 
 @register(links.TYPE)
@@ -62,17 +70,10 @@ class Operation(SourceType):
     def fetch(self, run: Import) -> Fetched:
         name, fetched, notes = self.options["result"], Fetched(), []
         marks = ImportedResult.objects.filter(source=self.source, name=name, run__in=self.runs)
-        newest = marks.filter(last_batch__gt=0).aggregate(pk=Max("run", default=0))["pk"]
         due = list(islice(self._due(marks, run), RUNS_AT_ONCE))
         for result in due:
             if result.purged:
                 notes.append(f"The result of {result.run} is no longer stored.")
-            elif result.sizes and result.run.pk < newest:
-                notes.append(
-                    f"{result.run} was retried after a newer result was imported. Its"
-                    f" {sum(result.sizes.values()):,} items could overwrite newer values, and were left out."
-                    " Submit its input again if they are wanted."
-                )
             elif result.sizes:
                 fetched.inputs.append(self._store(result, new=True))
                 continue
@@ -85,10 +86,11 @@ class Operation(SourceType):
 
     def hand_over(self, run: Import, stored: StoredInput, detail: tuple[Result, bool]) -> Request:
         result, new = detail
+        successor = self._successor(result) if new else None
         if new:
             self.pass_over(result)
         settings = result.run.format_options
-        return hand_over(
+        request = hand_over(
             run,
             stored,
             new=new,
@@ -98,6 +100,11 @@ class Operation(SourceType):
                 name: settings[name] for name in ReadingOptions.base_fields if settings.get(name)
             },
         )
+        request.pinned |= {RUN_PLACE: place_of(result.run)} | ({BEFORE: successor} if successor else {})
+        request.save(update_fields=["pinned"])
+        if successor:
+            date_back(request, successor)
+        return request
 
     def pass_over(self, detail: Result) -> None:
         ImportedResult.objects.update_or_create(
@@ -137,6 +144,17 @@ class Operation(SourceType):
             if request.stage != Stage.DONE:
                 return
             yield Result(request, name)
+
+    def _successor(self, result: Result) -> int | None:
+        """The id before which a late result belongs: that of the first import of a newer run."""
+        place = place_of(result.run)
+        marks = ImportedResult.objects.filter(source=self.source, name=result.name, last_batch__gt=0)
+        if not marks.filter(run__gt=int(place)).exclude(run=result.run).exists():
+            return None
+        imports = Request.objects.filter(origin=self.source.origin, pk__gt=int(place)).only("pinned")
+        newer = imports.filter(**{f"pinned__{RUN_PLACE}__gt": place})
+        # If those are purged, it dates from the run, and the engine refuses what it cannot judge.
+        return min((request.pinned.get(BEFORE, request.pk) for request in newer), default=int(place) + 1)
 
     def _latest(self) -> Result | None:
         name, ended = self.options["result"], self.runs.filter(stage=Stage.DONE, read__gt=0)

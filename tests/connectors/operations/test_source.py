@@ -68,10 +68,21 @@ def test_a_deletion_stays_a_deletion(sqlite):
 
 
 @pytest.mark.parametrize("overtaken", [False, True])
-def test_a_retry_adds_its_items_unless_they_could_overwrite_newer_ones(copy, overtaken):
+@pytest.mark.parametrize("way", ["a load", "a made key", "a second dataset", "a chain"])
+def test_a_retry_adds_its_items_but_overwrites_no_newer_ones(copy, way, overtaken):
     feed = make_connector(pipe("Validate", maximum={"price": "5"}), pipe("Keep"))
-    source = reader(process_of(copy), result="result", automatic=True)
-    first = run(feed.process, "sku,price\nA,1\nB,9\n")
+    make_dataset("other")
+    load = pipe("LoadDataset", dataset="copy")
+    pipes = {
+        "a made key": [pipe("Map", expressions={"sku": "upper(sku)"}), load],
+        "a second dataset": [pipe("LoadDataset", dataset="other"), load],
+        "a chain": [pipe("Keep")],
+    }
+    receiver = make_connector(*pipes[way], key="next").process if way in pipes else process_of(copy)
+    source = reader(receiver, result="result", automatic=True)
+    if way == "a chain":
+        reader(process_of(copy), "last", connector="next", result="result", automatic=True)
+    first = run(feed.process, "sku,price\nA,1\nB,9\nC,9\n")
     if overtaken:
         run(feed.process, "sku,price\nB,2\n")
     settle()
@@ -79,9 +90,20 @@ def test_a_retry_adds_its_items_unless_they_could_overwrite_newer_ones(copy, ove
     lifecycle.upgrade_connector(feed, {"pipes": [pipe("Keep")]})
     reprocess_request(first)
     settle()
-    assert prices(copy) == {"A": 1, "B": 2 if overtaken else 9}
-    assert [request.read for request in loads(source)] == [1, 1]
-    assert ("were left out" in source.imports.latest("pk").note) == overtaken
+    assert prices(copy) == {"A": 1, "B": 2 if overtaken else 9, "C": 9}
+    assert [request.read for request in loads(source)] == ([1, 1, 2] if overtaken else [1, 2])
+
+
+def test_late_results_keep_the_order_of_their_runs_among_themselves(copy):
+    feed = make_connector(pipe("Validate", maximum={"price": "5"}), pipe("Keep"))
+    reader(process_of(copy), result="result", automatic=True)
+    runs = [run(feed.process, f"sku,price\nA,1\nB,{price}\n") for price in (7, 8, 9)]
+    settle()
+    lifecycle.upgrade_connector(feed, {"pipes": [pipe("Keep")]})
+    for number, expected in ((1, 8), (0, 8), (2, 9)):
+        reprocess_request(runs[number])
+        settle()
+        assert prices(copy)["B"] == expected
 
 
 def test_a_cycle_is_refused_whichever_link_closes_it(sqlite):
@@ -107,3 +129,10 @@ def test_a_destination_cannot_be_read_and_what_is_read_cannot_be_taken_away(copy
         lifecycle.upgrade_connector(feed, {"pipes": [pipe("NRTLink")]})
     with pytest.raises(Refused, match='The source "next" reads'):
         lifecycle.delete_connector(feed)
+
+
+def test_the_source_of_a_connector_that_groups_is_all_of_its_rows(copy):
+    feed = make_connector(pipe("Group", by=["brand"]))
+    run(feed.process, "sku,brand,price\nA,x,1\nB,x,2\n")
+    run_import(reader(process_of(copy)))
+    assert prices(copy) == {"A": 1, "B": 2}

@@ -8,6 +8,7 @@ from typing import Any
 from connectors import descriptors, lifecycle
 from connectors.models import Connector, SavedPipe
 from connectors.operations import links
+from connectors.process_settings import apply_process, dump_process
 from connectors.running.plans import labels, pipe_class
 from connectors.saved_pipes import save_pipe
 from edl.config import Context, Entry, Section
@@ -65,7 +66,7 @@ class SavedPipes(Section):
 
 @register("connectors")
 class Connectors(Section):
-    """An entry is a descriptor."""
+    """An entry is a descriptor, with the settings of the connector's Process under `process`."""
 
     after = ("organizations", "datasets", "storages", "processes", "pipes")
     named_by = "id"
@@ -90,12 +91,16 @@ class Connectors(Section):
             shown = descriptors.shown(connector.revision.descriptor)
             shown["pipes"] = list(map(_brief, shown["pipes"]))
             head = {"id": connector.key, **context.owner_keys(connector.client, connector.organization)}
-            entries.append(head | ({} if connector.enabled else {"enabled": False}) | _brief(shown))
+            entries.append(
+                head
+                | ({} if connector.enabled else {"enabled": False})
+                | _brief(shown | {"process": dump_process(connector.process)})
+            )
         return entries
 
     def _apply(self, entry: Entry, context: Context) -> Connector:
         organization = context.organization(entry)
-        given = {name: value for name, value in entry.items() if name not in OWNER_KEYS}
+        given = {name: value for name, value in entry.items() if name not in (*OWNER_KEYS, "process")}
         given["id"] = entry.text("id")
         connector = Connector.objects.filter(client=organization.client, key=given["id"]).first()
         if connector is None:
@@ -113,6 +118,8 @@ class Connectors(Section):
             if old | {"pipes": ()} != new | {"pipes": ()} or not _stands(old["pipes"], new["pipes"], context):
                 lifecycle.upgrade_connector(connector, given, trusted=True, by=_WHO)
                 context.report("Updated", entry.title, f"revision {connector.revision.number}")
+        if entry.get("process") is not None:
+            apply_process(connector.process, entry, context)
         # Unless the file says so, a connector that somebody has stopped stays stopped.
         if entry.get("enabled") not in (None, connector.enabled):
             (lifecycle.enable_connector if entry["enabled"] else lifecycle.disable_connector)(connector)

@@ -51,11 +51,14 @@ class Processes(ModelSection):
     def prepare(self, row: Process, entry: Entry, context: Context) -> None:
         if not processors[row.processor].selectable:
             raise entry.fault(f'"{row.processor}" only serves Processes that Loadbay generates.', "processor")
+        self.check_storage(row, entry)
+        if entry.get("has_output") is None:
+            row.has_output = any(part.entries("outputs") for part in _configurations_of(entry))
+
+    def check_storage(self, row: Process, entry: Entry) -> None:
         with entry.blame("storage_location"):
             if not storage_locations[row.storage_location].selectable:
                 raise Refused(f'"{row.storage_location}" cannot keep the inputs of a Process.')
-        if entry.get("has_output") is None:
-            row.has_output = any(part.entries("outputs") for part in _configurations_of(entry))
 
     def save(self, row: Process, entry: Entry, context: Context, changed: list[str]) -> None:
         super().save(row, entry, context, changed)

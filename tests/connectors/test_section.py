@@ -3,7 +3,7 @@ from django.core.management import CommandError
 
 from connectors.models import Connector
 from connectors.saved_pipes import save_pipe
-from edl.models import Organization
+from edl.models import Organization, Process
 from edl.secrets import KEPT
 from tests.connecting import pipe
 
@@ -68,3 +68,23 @@ def test_a_secret_is_not_dumped_and_does_not_move_to_a_namesake(apply, dump):
     assert revision() == 1
     with pytest.raises(CommandError, match="Give its secrets again"):
         apply(sending(("b", KEPT), ("a", KEPT)))
+
+
+def test_the_settings_and_outputs_of_a_connector_s_process_survive_a_dump(apply, dump):
+    entry = "connectors: [{id: a.feed, pipes: [{name: NRTLink}], process: %s}]"
+    settings = (
+        'format: csv, format_options: {decimal_mark: ","}, record_size: 10000, outputs: [{type: debug}]'
+    )
+    apply(entry % f"{{{settings}}}")
+    dumped, nothing = dump(), apply(entry % "null")
+    assert apply(dumped) == nothing
+    assert 'Updated process of connector "a.feed"' in apply(entry % "{}")[0]
+    assert "process:" not in dump()
+    apply(dumped)
+    process = Process.objects.get(key="a.feed")
+    assert (process.format, process.format_options["decimal_mark"]) == ("csv", ",")
+    assert (process.record_size, process.commit_items, process.has_output) == (10_000, 25_000, True)
+    assert [output.type for output in process.configurations.get().outputs.all()] == ["debug"]
+    assert revision() == 1
+    with pytest.raises(CommandError, match=r"process of connector .*, processor: There is no key"):
+        apply(entry % "{processor: load-dataset}")

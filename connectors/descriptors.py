@@ -110,6 +110,12 @@ def shown_pipes(stored: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     return found
 
 
+def flat_pipes(stored: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+    """With each saved pipe's own pipes in its place."""
+    for pipe in stored:
+        yield from flat_pipes(pipe["pipes"]) if "pipes" in pipe else [pipe]
+
+
 def descriptor_document(connector: Connector, revision: Revision | None = None) -> dict[str, Any]:
     """The specification's descriptor JSON, of the current revision unless another is given."""
     revision = revision or connector.revision

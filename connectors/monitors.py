@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Count, OuterRef, QuerySet, Subquery, Sum
 from django.urls import reverse
 
+from connectors.descriptors import flat_pipes
 from connectors.models import Capture, Connector, Stream, Waiting
 from connectors.models.streams import PROCESSOR
 from connectors.outbound import clock
@@ -99,11 +100,6 @@ def streams(scope: Scope) -> Iterator[Gauge]:
     yield from (backlog, stalled)
 
 
-def _flat(pipes: Sequence[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
-    for pipe in pipes:
-        yield from _flat(pipe["pipes"]) if "pipes" in pipe else [pipe]
-
-
 _SENDING = {"Send": "Sends", "Index": "Search index", "LoadTable": "Table"}
 
 
@@ -113,7 +109,7 @@ def connectors(scope: Scope) -> Iterator[Node | Edge]:
         id, path = process_node(connector.client_id, connector.process_id), _path(connector)
         note = "Connector" if connector.enabled else "Connector, disabled"
         yield Node(id, Column.PROCESSES, str(connector), note, path)
-        for number, pipe in enumerate(_flat(connector.revision.descriptor.get("pipes", ()))):
+        for number, pipe in enumerate(flat_pipes(connector.revision.descriptor.get("pipes", ()))):
             options = pipe.get("options", {})
             if pipe["name"] == "LoadDataset":
                 yield Edge(id, dataset_node(connector.client_id, options["dataset"]))

@@ -1,5 +1,6 @@
 """Registers the extensions that this app brings."""
 
+import connectors.field_uses
 import connectors.operations.source
 import connectors.outbound.destinations.commercetools
 import connectors.outbound.destinations.file

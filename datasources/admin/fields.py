@@ -6,7 +6,8 @@ from django import forms
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
-from datasources.datasets.fields import add_field, change_field, drop_field
+from datasources.datasets.fields import InUse, add_field, change_field, drop_field
+from datasources.datasets.uses import uses_of
 from datasources.models import Dataset, Field
 from edl.admin import ConfinedAdmin, StyledForm, link, page, table
 from edl.admin.lists import as_number, page_number
@@ -24,6 +25,12 @@ class FieldForm(StyledForm):
         help_text="Stored values are converted. If one would be lost or rounded, nothing changes.",
     )
     indexed = forms.BooleanField(required=False, help_text=Field._meta.get_field("indexed").help_text)
+
+
+class FieldInUseForm(FieldForm):
+    force = forms.BooleanField(
+        label="Rename it all the same", required=False, help_text="You then change what uses the old name."
+    )
 
 
 class DropForm(StyledForm):
@@ -65,7 +72,9 @@ class FieldPages(ConfinedAdmin):
     @page("Add a field", permission="change")
     def field(self, request: HttpRequest, dataset: Dataset) -> Any:
         known = _chosen(request, dataset) if "id" in request.GET else None
-        form = FieldForm(request.POST or None, initial=known and forms.model_to_dict(known))
+        uses = uses_of(dataset, known.name) if known else []
+        initial = known and forms.model_to_dict(known)
+        form = (FieldInUseForm if uses else FieldForm)(request.POST or None, initial=initial)
         if form.is_valid():
             given = form.cleaned_data
             try:
@@ -73,6 +82,8 @@ class FieldPages(ConfinedAdmin):
                     field = change_field(known, **{name: given[name] for name in form.changed_data})
                 else:
                     field = add_field(dataset, **given)
+            except InUse:
+                form.add_error("name", 'The old name is in use. Switch on "Rename it all the same".')
             except LoadbayError as error:
                 form.add_error(None, str(error))
             else:
@@ -82,7 +93,7 @@ class FieldPages(ConfinedAdmin):
                 )
                 return done
         title = "Change a field" if known else "Add a field"
-        return self.render(request, "edl/form.html", dataset, title=title, form=form)
+        return self.render(request, "datasources/field.html", dataset, title=title, form=form, uses=uses)
 
     @page(permission="delete")
     def drop(self, request: HttpRequest, dataset: Dataset) -> Any:
@@ -95,7 +106,8 @@ class FieldPages(ConfinedAdmin):
             return done
         introduction = f'This deletes "{field}" from every record. No undo brings its values back.'
         context = {"title": "Drop a field", "submit_label": "Drop for good", "danger": True}
-        return self.render(request, "edl/form.html", dataset, form=form, introduction=introduction, **context)
+        context |= {"form": form, "introduction": introduction, "uses": uses_of(dataset, field.name)}
+        return self.render(request, "datasources/field.html", dataset, **context)
 
 
 def _chosen(request: HttpRequest, dataset: Dataset) -> Field:

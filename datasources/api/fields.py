@@ -5,7 +5,8 @@ from rest_framework import serializers
 from rest_framework.response import Response
 
 from datasources.api.datasets import DatasetView
-from datasources.datasets.fields import add_field, change_field, drop_field, field_document
+from datasources.datasets.fields import InUse, add_field, change_field, drop_field, field_document
+from datasources.datasets.uses import uses_of
 from edl.api import shapes
 from edl.api.base import ApiError, Call, checked
 from edl.api.paging import PageQuery, page_of_rows
@@ -32,7 +33,9 @@ class DatasetFieldSerializer(NewField):
 
 
 class Force(serializers.Serializer):
-    force = serializers.BooleanField(default=False, help_text="Confirms that the values are to be lost.")
+    force = serializers.BooleanField(
+        default=False, help_text="Confirms a drop, or the rename of a field in use."
+    )
 
 
 class Fields(DatasetView):
@@ -51,19 +54,22 @@ class Fields(DatasetView):
 class OneField(DatasetView):
     refusal_status = 409
 
-    @extend_schema(request=FieldChange, responses=DatasetFieldSerializer)
+    @extend_schema(parameters=[Force], request=FieldChange, responses=DatasetFieldSerializer)
     def patch(self, call: Call, key: str, id: int) -> Response:
         """Rename, retype or index a field. If a value would be lost or rounded, nothing changes."""
         field = self.find(key).fields.get(pk=id)
-        return Response(field_document(change_field(field, **checked(FieldChange, call.data))))
+        try:
+            changed = change_field(field, **checked(FieldChange, call.data), **self.parameters(Force))
+        except InUse as error:
+            raise ApiError(409, f"{error} Add ?force=true, and change those next.") from None
+        return Response(field_document(changed))
 
     @extend_schema(parameters=[Force], responses={204: None})
     def delete(self, call: Call, key: str, id: int) -> Response:
         """Drop a field with its values."""
         field = self.find(key).fields.get(pk=id)
         if not self.parameters(Force)["force"]:
-            raise ApiError(
-                409, f'This would drop "{field}" with its values. Add ?force=true if that is meant.'
-            )
+            told = [f'This would drop "{field}" with its values.', *uses_of(field.dataset, field.name)]
+            raise ApiError(409, f"{' '.join(told)} Add ?force=true if that is meant.")
         drop_field(field)
         return Response(status=204)

@@ -7,10 +7,15 @@ from django.db import transaction
 from datasources.datasets import ddl
 from datasources.datasets.locking import keep_loads_out, locked
 from datasources.datasets.schema import check_name, define_dataset
+from datasources.datasets.uses import uses_of
 from datasources.models import Dataset, Field
 from edl.data.names import folded
 from edl.errors import NotFound, Refused
 from edl.values import FieldType
+
+
+class InUse(Refused):
+    """Something goes by the name of the field that was to be renamed."""
 
 
 @transaction.atomic
@@ -22,11 +27,18 @@ def add_field(dataset: Dataset, name: str, type: str, indexed: bool = False) -> 
 
 @transaction.atomic
 def change_field(
-    field: Field, *, name: str | None = None, type: str | None = None, indexed: bool | None = None
+    field: Field,
+    *,
+    name: str | None = None,
+    type: str | None = None,
+    indexed: bool | None = None,
+    force: bool = False,
 ) -> Field:
-    """Make all of these changes, or none. No value is lost or rounded."""
+    """Make all of these changes, or none. No value is lost or rounded. A name in use needs `force`."""
     dataset = _current(field)
     if name is not None and name != field.name:
+        if not force and (uses := uses_of(dataset, field.name, name)):
+            raise InUse(f'The name "{field.name}" is in use. {" ".join(uses)}')
         _rename(dataset, field, name)
     if indexed is False and field.indexed:
         _index(dataset, field, False)

@@ -5,6 +5,7 @@ from typing import Any
 
 from datasources.datasets.fields import change_field, drop_field, field_named
 from datasources.datasets.schema import define_dataset
+from datasources.datasets.uses import uses_of
 from datasources.models import Dataset, Field
 from edl.config import Context, Entry, ModelSection
 from edl.data.names import folded
@@ -18,6 +19,11 @@ class Datasets(ModelSection):
 
     model = Dataset
     extra_keys = ("key_fields", "fields", "indexes", "renamed", "dropped")
+
+    def __init__(self) -> None:
+        super().__init__()
+        #: The names that this file takes away: the entry, its dataset, the name and its successor.
+        self.gone: list[tuple[Entry, Dataset, str, str]] = []
 
     def prepare(self, row: Dataset, entry: Entry, context: Context) -> None:
         with entry.blame("key_fields"):
@@ -33,7 +39,9 @@ class Datasets(ModelSection):
         # Changing a field reads the row anew.
         indexes, title = _names(entry, "indexes"), row.name
         if not row._state.adding:
-            changed += [*_rename(row, entry, context), *_drop(row, entry, context, kept=list(fields))]
+            for old, new in [*_rename(row, entry, context), *_drop(row, entry, context, kept=list(fields))]:
+                changed.append(f"{old} is renamed to {new}" if new else f"{old} is dropped")
+                self.gone.append((entry, row, old, new))
             for field in row.fields.filter(indexed=True):
                 if folded(field.name) not in map(folded, indexes):
                     changed.append(f"{change_field(field, indexed=False)} has no index")
@@ -52,6 +60,18 @@ class Datasets(ModelSection):
             f"{name} is {type}" for name, type in _declared(dataset).items() if before.get(name) != type
         ]
 
+    def verify(self, context: Context) -> None:
+        """By now the file has changed whatever it changes with the field."""
+        for entry, dataset, old, new in self.gone:
+            if uses := uses_of(dataset, old, new):
+                told, key = (
+                    f'The name "{old}" is still in use. {" ".join(uses)}',
+                    "renamed" if new else "dropped",
+                )
+                if not context.force:
+                    raise entry.fault(f"{told} Change those in this file too, or use --force.", key)
+                context.warnings.append(str(entry.fault(told, key)))
+
     def describe(self, row: Dataset, context: Context) -> dict[str, Any]:
         indexed = list(row.fields.filter(indexed=True).values_list("name", flat=True))
         given = {"key_fields": row.key_fields, "fields": _declared(row), "indexes": indexed}
@@ -63,7 +83,7 @@ def _names(entry: Entry, key: str) -> list[str]:
         return NamesField(required=False).clean(entry.get(key)) or []
 
 
-def _rename(dataset: Dataset, entry: Entry, context: Context) -> Iterator[str]:
+def _rename(dataset: Dataset, entry: Entry, context: Context) -> Iterator[tuple[str, str]]:
     renamed = entry.get("renamed") or Entry()
     if not isinstance(renamed, Entry):
         raise entry.fault("Give each old name with the new one, such as {cost: price}.", "renamed")
@@ -75,18 +95,18 @@ def _rename(dataset: Dataset, entry: Entry, context: Context) -> Iterator[str]:
         if field and dataset.fields.filter(name=new).exists():
             context.warnings.append(str(entry.fault(f'Both "{old}" and "{new}" exist, and stay.', "renamed")))
         elif field:
-            change_field(field, name=new)
-            yield f"{old} is renamed to {new}"
+            change_field(field, name=new, force=True)
+            yield old, new
 
 
-def _drop(dataset: Dataset, entry: Entry, context: Context, kept: list[str]) -> Iterator[str]:
+def _drop(dataset: Dataset, entry: Entry, context: Context, kept: list[str]) -> Iterator[tuple[str, str]]:
     for name in _names(entry, "dropped"):
         if folded(name) in map(folded, kept):
             raise entry.fault(f'"{name}" is under "fields" too.', "dropped")
         if field := dataset.fields.filter(name=name).first():
             context.dropping(f'the field "{name}" with its values')
             drop_field(field)
-            yield f"{name} is dropped"
+            yield name, ""
 
 
 def _declared(dataset: Dataset) -> dict[str, str]:

@@ -17,11 +17,13 @@ logger = logging.getLogger("loadbay.engine")
 
 
 def sweep() -> None:
-    _end_stale_transactions()
-    wake("request", readiness.ready_requests())
-    for request in Request.objects.filter(stage=Stage.APPLY, parked="").values_list("pk", flat=True):
-        wake("line", readiness.ready_lines_of(request))
-    wake("output", readiness.ready_outputs())
+    # Only an unfinished Request has Lines or outputs to run, so an idle server is spared their queries.
+    if Request.objects.filter(status__in=UNFINISHED).exists():
+        _end_stale_transactions()
+        wake("request", readiness.ready_requests())
+        for request in Request.objects.filter(stage=Stage.APPLY, parked="").values_list("pk", flat=True):
+            wake("line", readiness.ready_lines_of(request))
+        wake("output", readiness.ready_outputs())
     if closable().exists():
         Broker.send("edl.close_superseded", queue=BATCH_QUEUE)
     for receiver, error in swept.send_robust(sender=None):

@@ -46,8 +46,7 @@ app.conf.update(
     },
     task_publish_retry=False,
     worker_cancel_long_running_tasks_on_connection_loss=False,
-    # Due times are in the database, so beat needs no file.
-    beat_scheduler="celery.beat:Scheduler",
+    beat_scheduler="project.beat:Scheduler",
     beat_schedule={
         "purge": {"task": "edl.purge", "schedule": 3600, "options": {"queue": BATCH_QUEUE, "expires": 3600}},
         "sweep": {

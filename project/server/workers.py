@@ -12,7 +12,6 @@ from functools import partial
 from queue import Empty
 from typing import Any
 
-from celery.beat import Scheduler
 from celery.signals import after_task_publish
 from django.conf import settings
 from django.db import close_old_connections
@@ -22,6 +21,7 @@ from edl.alerts.watcher import start_watcher
 from edl.background import keep_running
 from edl.engine.wakeups import BATCH_QUEUE, SHORT_QUEUE, SWEEP_QUEUE, Broker
 from edl.monitoring.pulses import BEAT, QUEUES, keep_pulsing
+from project.beat import Scheduler
 from project.celery import app
 
 logger = logging.getLogger("loadbay.server")

@@ -57,6 +57,9 @@ class Supervisor:
 
     def look(self) -> None:
         refresh_log_levels()
+        # Most installations have no listener. The first look still reports the modes.
+        if self._purged and not (self.readers or self.leaving or Listener.objects.exists()):
+            return
         setup, listeners = Setup.current(), Listener.objects.select_related("organization__client").in_bulk()
         faults = mode_faults(setup)
         for pk, reader in list(self.readers.items()):

@@ -41,17 +41,22 @@ class Catalogue:
         self.count = 0
 
     def batches(self) -> Iterator[Batch]:
+        with closing(self.groups):
+            has_mappings = self.document.may_contain(b"_TO_CATALOGGROUP_MAP")
+            yield from self._with_groups() if has_mappings else self._without_groups()
+
+    def _with_groups(self) -> Iterator[Batch]:
         """Group mappings follow the products, so batches wait in a temporary file until all is read."""
-        with closing(self.groups), tempfile.TemporaryFile() as spool:
+        with tempfile.TemporaryFile() as spool:
             lengths = [spool.write(batch.to_bytes()) for batch in self._without_groups()]
             self.groups.finish()
             spool.seek(0)
+            edits = self.edits_groups and not self.reading.whole
             for number, length in enumerate(lengths, 1):
                 self.reading.progress = 0.9 + 0.1 * number / len(lengths)
-                edits = self.edits_groups and not self.reading.whole
                 yield items.with_groups(Batch.from_bytes(spool.read(length)), self.groups, edits=edits)
-            if not self.reading.whole:
-                yield from self._group_changes()
+        if not self.reading.whole:
+            yield from self._group_changes()
 
     def _without_groups(self) -> Iterator[Batch]:
         if (root := self.document.root_name()).upper() != "BMECAT":

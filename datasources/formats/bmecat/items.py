@@ -1,6 +1,8 @@
 """The one shape of a BMEcat item, and items in that shape gathered into a batch."""
 
 from collections.abc import Collection
+from itertools import repeat
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -36,43 +38,59 @@ REPRICED = frozenset({"id", "price", "currency", "price_type", "prices"})
 DESCRIBED = (UPDATED - REPRICED - {"order_unit", "content_unit", "logistics", *_NUMBERS}) | {"id"}
 DELETED = frozenset({"id"})
 
-_encode = msgspec.json.Encoder(decimal_format="number").encode
+#: Items wait as Python objects only in such small numbers, which the garbage collector passes quickly.
+_WAITING = 250
+_encode_lines = msgspec.json.Encoder(decimal_format="number").encode_lines
 
 
 class Gathered:
-    """Items on their way into a batch. Each is kept as text, which the garbage collector need not visit."""
+    """Items on their way into a batch, kept by column: texts as they are, other values as lines of JSON."""
 
     def __init__(self, first_position: int) -> None:
         self.first_position = first_position
-        self._rows: list[Fields] = []
+        self._waiting: list[Fields] = []
+        self._columns: dict[str, list[Any]] = {}
         self._sorts: list[Collection[str]] = []
         self._problems: list[str | None] = []
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._sorts)
 
     def add(self, fields: Fields, sort: Collection[str], problem: str | None) -> None:
-        for name, value in fields.items():
-            if type(value) is not str:
-                fields[name] = None if value is None else _encode(value).decode()
-            elif problem and name in _NUMBERS:
-                fields[name] = None
-        self._rows.append(fields)
+        if problem:
+            fields |= {name: None for name in _NUMBERS if type(fields.get(name)) is str}
+        self._waiting.append(fields)
         self._sorts.append(sort)
         self._problems.append(problem)
+        if len(self._waiting) >= _WAITING:
+            self._put_away()
+
+    def _put_away(self) -> None:
+        rows, self._waiting = self._waiting, []
+        for name in set(self._columns).union(*rows):
+            values = list(map(dict.get, rows, repeat(name)))
+            if name not in self._columns:
+                values = [None] * (len(self) - len(rows)) + values
+            column = self._columns.setdefault(name, [])
+            column += values if KINDS[name] is Kind.TEXT else [_encode_lines(values)]
+
+    def _text(self, name: str) -> pl.Series:
+        if name not in self._columns:
+            return pl.Series([None], dtype=pl.String).new_from_index(0, len(self))
+        if KINDS[name] is Kind.TEXT:
+            return pl.Series(self._columns[name], dtype=pl.String)
+        lines = pl.Series([b"".join(self._columns[name])]).cast(pl.String).str.split("\n").explode()[:-1]
+        return lines.set(lines == "null", None)
 
     def batch(self) -> Batch:
+        self._put_away()
         sorts = set(self._sorts)
-        filled = set().union(*self._rows)
-        nulls = pl.Series([None] * len(self), dtype=pl.String)
         text: dict[str, pl.Series] = {}
         kinds: dict[str, pl.Series | Kind] = {}
         for name, kind in KINDS.items():
             if not any(name in sort for sort in sorts):
                 continue
-            text[name], kinds[name] = nulls, kind
-            if name in filled:
-                text[name] = pl.Series([row.get(name) for row in self._rows], dtype=pl.String)
+            text[name], kinds[name] = self._text(name), kind
             if not all(name in sort for sort in sorts):
                 kinds[name] = _kinds(kind, pl.Series([name in sort for sort in self._sorts]))
         return Batch.of_columns(

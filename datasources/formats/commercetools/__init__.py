@@ -10,6 +10,7 @@ from datasources.formats.commercetools.products import Shape, is_product
 from edl.data.batches import Batch
 from edl.data.json_items import WRAPPERS, json_values
 from edl.data.options import TextOptions
+from edl.data.sizes import resized
 from edl.data.types import DataType, Input, Reading
 from edl.errors import BadInput, Reject
 from edl.registry import register
@@ -63,11 +64,15 @@ class Commercetools(DataType):
             options["item"] == "variant", options["projection"] == "staged", options["language"] or "en"
         )
         outcomes = _outcomes(_products(source, reading, options["charset"]), shape)
-        count = 0
-        while taken := list(islice(outcomes, min(reading.size, _BATCH_ITEMS))):
-            items, problems = zip(*taken, strict=True)
-            yield Batch.of_items(items, range(count + 1, count + len(items) + 1), problems=list(problems))
-            count += len(items)
+        return resized(_batches(outcomes, min(reading.size, _BATCH_ITEMS)), reading.size)
+
+
+def _batches(outcomes: Iterator[tuple[dict[str, Any], str | None]], size: int) -> Iterator[Batch]:
+    count = 0
+    while taken := list(islice(outcomes, size)):
+        items, problems = zip(*taken, strict=True)
+        yield Batch.of_items(items, range(count + 1, count + len(items) + 1), problems=list(problems))
+        count += len(items)
 
 
 def _products(source: Input, reading: Reading, charset: str = "") -> Iterator[Any]:
@@ -84,7 +89,8 @@ def _outcomes(values: Iterator[Any], shape: Shape) -> Iterator[tuple[dict[str, A
     for value in values:
         any_value, any_product = True, any_product or is_product(value)
         try:
-            yield from ((item, None) for item in shape.items(value))
+            for item in shape.items(value):
+                yield item, None
         except Reject as reject:
             fields = value if isinstance(value, dict) else {}
             yield {"id": fields.get("id") or fields.get("key")}, str(reject)

@@ -1,7 +1,6 @@
 """A Product, ProductProjection or ProductDraft as items of one shape."""
 
 import datetime as dt
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,13 +27,13 @@ _PRICE_NAMES = {
 
 def is_product(value: Any) -> bool:
     """Whether a value has what only a commercetools product has."""
-    if not isinstance(value, Mapping):
+    if not isinstance(value, dict):
         return False
-    if isinstance(data := value.get("masterData"), Mapping):
-        return any(isinstance(data.get(name), Mapping) for name in ("current", "staged"))
-    if isinstance(value.get("masterVariant"), Mapping):
+    if isinstance(data := value.get("masterData"), dict):
+        return isinstance(data.get("current"), dict) or isinstance(data.get("staged"), dict)
+    if isinstance(value.get("masterVariant"), dict):
         return True
-    return all(isinstance(value.get(name), Mapping) for name in ("productType", "name", "slug"))
+    return all(isinstance(value.get(name), dict) for name in ("productType", "name", "slug"))
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Shape:
         product_id = rest.pop("id", None) or key or master["sku"]
         shared = {"product_id": product_id, "key": key, **self._describe(rest)}
         attributes = _attributes(rest)
-        other = _plain({name: value for name, value in rest.items() if value not in (None, [], {})}) or None
+        other = _other(rest)
         if not self.by_variant:
             own = _of_variant(master, attributes)
             return [{"id": product_id, **shared, **own, "variants": variants, "other": other}]
@@ -69,21 +68,26 @@ class Shape:
             for number, each in enumerate(variants, 1)
         ]
 
-    def _flatten(self, product: Mapping[str, Any]) -> Fields:
+    def _flatten(self, product: Fields) -> Fields:
         """A copy of the product in the flat form of a projection."""
         flat = dict(product)
-        catalog = dict(_take(flat, "masterData", dict))
+        if not (catalog := _take(flat, "masterData", dict).copy()):
+            return flat
         current, staged = _take(catalog, "current", dict), _take(catalog, "staged", dict)
         return flat | catalog | ((staged or current) if self.staged else (current or staged))
 
     def _describe(self, rest: Fields) -> Fields:
         texts: dict[str, Fields] = {}
-        localized = {field: _take(rest, name, dict) for name, field in _TEXTS.items()}
-        for field, by_locale in localized.items():
-            for locale, text in by_locale.items():
-                texts.setdefault(locale, {})[field] = text
+        chosen: Fields = {"name": None, "description": None, "slug": None}
+        for name, field in _TEXTS.items():
+            if name in rest:
+                by_locale = _take(rest, name, dict)
+                for locale, text in by_locale.items():
+                    texts.setdefault(locale, {})[field] = text
+                if field in chosen:
+                    chosen[field] = self._in_language(by_locale)
         return {
-            **{field: self._in_language(localized[field]) for field in ("name", "description", "slug")},
+            **chosen,
             "texts": texts or None,
             "product_type": _reference(rest.pop("productType", None)),
             "tax_category": _reference(rest.pop("taxCategory", None)),
@@ -110,13 +114,20 @@ def _variant(given: Any) -> Fields:
     if not isinstance(given, dict):
         raise Reject("A variant must be an object.")
     rest = dict(given)
-    variant = {name: rest.pop(name, None) for name in ("id", "key", "sku")}
-    variant["prices"] = [_price(price) for price in _take(rest, "prices", list)]
+    variant = {"id": rest.pop("id", None), "key": rest.pop("key", None), "sku": rest.pop("sku", None)}
+    variant["prices"] = list(map(_price, _take(rest, "prices", list)))
     variant["attributes"] = _attributes(rest)
     variant["images"] = _take(rest, "images", list)
-    if other := {name: value for name, value in rest.items() if value not in (None, [], {})}:
-        variant["other"] = _plain(other)
+    if other := _other(rest):
+        variant["other"] = other
     return variant
+
+
+def _other(rest: Fields) -> Fields | None:
+    """What the item shape has no place for."""
+    if not rest:
+        return None
+    return _plain({name: value for name, value in rest.items() if value not in (None, [], {})}) or None
 
 
 def _of_variant(variant: Fields, product_attributes: Fields) -> Fields:
@@ -137,6 +148,8 @@ def _price(given: Any) -> Fields:
     """A price, one of its tiers, or its discounted form."""
     rest = dict(given) if isinstance(given, dict) else {}
     price = read_money(rest.pop("value", None))
+    if not rest:
+        return price
     if tiers := _take(rest, "tiers", list):
         price["tiers"] = [_price(tier) for tier in tiers]
     if discounted := _take(rest, "discounted", dict):
@@ -148,10 +161,12 @@ def _price(given: Any) -> Fields:
 
 
 def _attributes(rest: Fields) -> Fields:
-    listed = _take(rest, "attributes", list)
-    if not all(isinstance(each, dict) and isinstance(each.get("name"), str) for each in listed):
-        raise Reject("Each attribute must be an object with a name.")
-    return {each["name"]: _plain(each.get("value")) for each in listed}
+    attributes = {}
+    for each in _take(rest, "attributes", list):
+        if not (isinstance(each, dict) and isinstance(name := each.get("name"), str)):
+            raise Reject("Each attribute must be an object with a name.")
+        attributes[name] = _plain(each.get("value"))
+    return attributes
 
 
 def _plain(value: Any) -> Any:
@@ -176,6 +191,8 @@ def _moment(rest: Fields, name: str) -> dt.datetime | None:
 def _take(rest: Fields, name: str, expected: type) -> Any:
     """Remove and return a list or an object, which is empty where it is missing."""
     value = rest.pop(name, None)
-    if value is not None and not isinstance(value, expected):
+    if value is None:
+        return expected()
+    if not isinstance(value, expected):
         raise Reject(f"{name} must be {'a list' if expected is list else 'an object'}.")
-    return value or expected()
+    return value

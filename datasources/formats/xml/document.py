@@ -71,6 +71,17 @@ class Document:
     def root_name(self) -> str:
         return local_name(next(self._parse(None))[0].tag)
 
+    def may_contain(self, name: bytes) -> bool:
+        """False if a search, far quicker than parsing, shows that no element has this in its name."""
+        with self.source.path.open("rb") as file:
+            # In UTF-16, or inside an entity's text, a name need not be spelt in ASCII.
+            sought, tail = (name, b"<!ENTITY", b"\0"), b""
+            for chunk in iter(partial(file.read, limits.MB), b""):
+                if any(each in chunk or each in tail + chunk[: len(name)] for each in sought):
+                    return True
+                tail = chunk[-len(name) :]
+        return False
+
     def growing(self) -> Iterator[tuple[Element, bool]]:
         """Yield the root as it grows, and whether it is complete. The caller removes what it has read."""
         return self._parse("{*}" + self.root_name())

@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from datasources.api.datasets import DatasetView
 from datasources.datasets.records import Page, page_of
+from datasources.datasets.searching import containing
 from datasources.datasets.table import DatasetTable
 from datasources.safety.editing import edit_or_refuse
 from edl import values
@@ -63,7 +64,11 @@ class Records(DatasetView):
         table, query = DatasetTable(self.find(key)), self.parameters(RecordQuery)
         limit = min(query["limit"], _MOST_CELLS // max(len(table.columns), 1))
         found = page_of(
-            table, limit + 1, after=query.get("cursor"), key=query.get("key"), search=query["search"]
+            table,
+            limit + 1,
+            after=query.get("cursor"),
+            key=query.get("key"),
+            where=containing(table, query["search"]),
         )
         return page(call, _records(found)[:limit], found.keys[limit - 1] if len(found) > limit else None)
 

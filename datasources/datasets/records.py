@@ -1,4 +1,4 @@
-"""Reading a dataset's records in key order: by page, by search, or all of them."""
+"""Reading a dataset's records in key order: by page, or all of them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from django.db import connection, transaction
 
-from datasources.datasets.table import MORE, DatasetTable, fresh_digests
+from datasources.datasets.table import DatasetTable, fresh_digests
 from datasources.loader.records import Records
 from datasources.models import Dataset
 from edl import sql, values
@@ -52,25 +52,22 @@ def page_of(
     before: str | None = None,
     through: str | None = None,
     key: str | None = None,
-    search: str = "",
+    where: tuple[str, Sequence[Any]] = ("TRUE", ()),
     skip: int = 0,
     fields: Sequence[str] | None = None,
 ) -> Page:
-    """Records that follow, precede or have a key, and in which some field holds the searched text."""
+    """Records that follow, precede or have a key, and meet a condition on the row `t`."""
     if not table.name:
         return Page(table, {}, pl.Series(dtype=pl.Int64), pl.Series(dtype=pl.Int64))
     fields = list(table.columns if fields is None else dict.fromkeys([*fields, *table.key]))
     ordering = _ordering(table, [f"t.{sql.quote(column)}" for column in table.key_columns])
-    conditions, parameters = ["TRUE"], []
+    conditions, parameters = [where[0]], list(where[1])
     for operator, bound in ((">", after), ("<", before), ("<=", through), ("=", key)):
         if bound is not None:
             given = table.rows_of(key_values(table, pl.Series([bound])))
             wanted = ", ".join(_ordering(table, [given[column] for column in table.key_columns]))
             conditions.append(f"({', '.join(ordering)}) {operator} (SELECT {wanted} FROM {given.source})")
             parameters += given.parameters
-    if search:
-        conditions.append(_containing(table))
-        parameters.append(search.replace("\0", ""))
     direction = " DESC" if before is not None else ""
     found = sql.select(
         connection,
@@ -153,15 +150,3 @@ def _ordering(table: DatasetTable, columns: Sequence[str]) -> list[str]:
         as_text = connection.vendor == "sqlite" and table.columns[field].type == FieldType.DECIMAL
         terms += [f"CAST({column} AS REAL)", column] if as_text else [column]
     return terms
-
-
-def _containing(table: DatasetTable) -> str:
-    names = [field.column for field in table.fields.values() if field.column]
-    columns = [f"coalesce(CAST(t.{sql.quote(name)} AS text), '')" for name in (*names, MORE)]
-    everything = " || '\x1f' || ".join(columns)
-    if connection.vendor == "sqlite":
-        # SQLite's own lower() knows only ASCII.
-        connection.ensure_connection()
-        connection.connection.create_function("casefold", 1, str.casefold, deterministic=True)
-        return f"instr(casefold({everything}), casefold(%s)) > 0"
-    return f'strpos(lower(({everything}) COLLATE "default"), lower(%s)) > 0'

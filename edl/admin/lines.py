@@ -70,6 +70,11 @@ class LineAdmin(WorkAdmin):
         "linedata": "The items as they arrived, one to a line.",
     }
 
+    def get_ordering(self, request: HttpRequest) -> Any:
+        """One Request's Lines come in the order of their index. By id, all newer Lines are read first."""
+        of_one = request.GET.get("request") or request.GET.get("q", "").strip()
+        return ("single", "status", "pk") if of_one else super().get_ordering(request)
+
     @admin.display(description="Linedata")
     def linedata(self, line: Line) -> str:
         if (batch := line.batch()) is None:

@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin.widgets import AutocompleteSelect
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from edl.access import visible
 
@@ -36,6 +36,13 @@ def search_box_for(db_field: Any, rows: QuerySet) -> AutocompleteSelect | None:
 
 def count_up_to(rows: QuerySet, limit: int) -> int:
     return rows.order_by().values("pk")[:limit].count()
+
+
+def searched_once(rows: QuerySet, condition: Q) -> QuerySet:
+    """A list is counted and then fetched. If few rows match, each of those would read the whole table."""
+    found = rows.filter(condition)
+    few = list(found.order_by().values_list("pk", flat=True)[: LOOK_AHEAD + 1])
+    return found if len(few) > LOOK_AHEAD else rows.filter(pk__in=few)
 
 
 class InfinitePaginator(Paginator):

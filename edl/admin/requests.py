@@ -15,7 +15,7 @@ from edl.access import SUBMIT
 from edl.admin.actions import button, page
 from edl.admin.base import ReadOnlyAdmin
 from edl.admin.display import MOST_CHARACTERS, badge, link, text_block
-from edl.admin.lists import as_number
+from edl.admin.lists import as_number, searched_once
 from edl.admin.navigation import Menu, Section
 from edl.admin.reports import report_panel
 from edl.admin.request_panels import how_it_was_read, lines_panel, outputs_panel
@@ -94,7 +94,7 @@ class RequestAdmin(ReadOnlyAdmin):
             return queryset, False
         processes = Process.objects.filter(Q(key__icontains=term) | Q(name__icontains=term))
         found = Q(input_name__icontains=term) | Q(submitted_by__icontains=term) | Q(process__in=processes)
-        return queryset.filter(found | Q(pk=as_number(term))), False
+        return searched_once(queryset, found | Q(pk=as_number(term))), False
 
     def render_change_form(self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any) -> Any:
         row = kwargs["obj"]

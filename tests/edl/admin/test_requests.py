@@ -10,7 +10,7 @@ from edl.engine.submission import submit
 from edl.models import Process, Request
 from edl.roles import OPERATOR, VIEWER
 from tests.admin_walk import body_of
-from tests.loading import make_dataset, run
+from tests.loading import make_dataset, priced, run
 from tests.members import make_member, signed_in
 
 FEED = "sku;price\na;1,50\nb;dear\nc;cheap\n"
@@ -148,3 +148,19 @@ def test_more_rows_mean_no_more_queries_and_no_full_count(database, dataset, ope
     assert all("LIMIT" in sql for sql in many if "COUNT(" in sql)
     assert "more than 1,000" in page
     assert "1,101 in all" in operator.get(urls[0], {"p": 23}).text
+
+
+def test_a_search_with_few_matches_reads_the_requests_once(dataset, operator, monkeypatch):
+    made = [run(dataset, priced(a=1), name=name) for name in ("monday.csv", "tuesday.csv")]
+    monkeypatch.setattr("edl.admin.lists.LOOK_AHEAD", 1)
+    with CaptureQueriesContext(connection) as queries:
+        assert list(operator.get("/admin/edl/request/?q=MONDAY").context["cl"].result_list) == made[:1]
+    assert sum("MONDAY" in query["sql"] for query in queries) == 1
+    assert list(operator.get("/admin/edl/request/?q=day.csv").context["cl"].result_list) == made[::-1]
+
+
+def test_one_requests_lines_are_listed_in_the_order_of_its_input(dataset, operator):
+    request = run(dataset, priced(a="x", b=1, c="y"))
+    for query in ("request", "q"):
+        lines = operator.get(f"/admin/edl/line/?{query}={request.pk}").context["cl"].result_list
+        assert [(line.single, line.position) for line in lines] == [(False, 2), (True, 2), (True, 4)]

@@ -45,6 +45,7 @@ def campaign(seed, count, folder, *, pace=1, may_mount=True, tell=print):
         f" {time.monotonic() - healed:.0f} s to recover and check. The disk was a {site.disk.name}.\n"
         f"Acknowledged: {', '.join(f'{len(sent)} {name}' for name, sent in senders.ledger.items())}.\n"
         f"{len(requests)} Requests read {sum(each['counts']['read'] for each in requests)} items."
+        f" {sum(each['counts']['deleted'] for each in requests)} were deletions, on their way in or out."
         f" The job ran {len(verdict.results['runs'])} times."
         f" The shop took {len(site.shop.taken)} calls and failed {site.shop.failed}.\n"
         f"The API's answers: {dict(sorted(senders.answers.items()))}."

@@ -14,6 +14,10 @@ connectors:
       - {name: Map, properties: {rename: {article: sku}}}
       - {name: Filter, properties: {condition: "sku <> 'unwanted'"}}
       - {name: LoadDataset, properties: {dataset: filed}}
+  - id: catalogue
+    pipes:
+      - {name: Map, properties: {rename: {id: sku, name: version}, only: [sku, version, price]}}
+      - {name: LoadDataset, properties: {dataset: pushed}}
 storages:
   - {key: inbox, type: folder, options: {root: "$inbox"}}
 sources:

@@ -7,6 +7,8 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 LOST, DOUBLED, DISORDER, STUCK, COUNTS, WRONG = "lost", "doubled", "out of order", "stuck", "counts", "wrong"
+#: In a record's history, after the version that was deleted.
+GONE = "gone"
 _FATES = ("created", "updated", "unchanged", "deleted", "processed", "skipped", "rejected", "pending")
 
 
@@ -23,12 +25,26 @@ def _fate(item):
 
 
 def _applied(items):
-    """By key, the items that change its record, in their order."""
+    """By key, the items that change its record, in their order. Deleting what is not there changes nothing."""
     records = defaultdict(list)
     for item in items:
-        if not _fate(item):
-            records[item["sku"]].append(item)
+        _apply(item, records)
     return records
+
+
+def _apply(item, records):
+    """Add the item to its record's changes, and return its fate."""
+    if fate := _fate(item):
+        return fate
+    there = _is_there(records.get(item["sku"]))
+    if "_delete" in item and not there:
+        return "unchanged"
+    records[item["sku"]].append(item)
+    return "deleted" if "_delete" in item else "updated" if there else "created"
+
+
+def _is_there(changes):
+    return bool(changes) and "_delete" not in changes[-1]
 
 
 def _items(feeds):
@@ -53,9 +69,14 @@ def _in_order(what, numbers):
 
 
 def _same_records(where, expected, records):
-    yield from _once_each(f"{where}: the record", list(expected), [record["sku"] for record in records])
+    gone = {sku for sku, items in expected.items() if not _is_there(items)}
+    found = [record["sku"] for record in records]
+    for sku in sorted(gone.intersection(found)):
+        yield LOST, f"{where} still has {sku}, which was deleted."
+    left = [sku for sku in expected if sku not in gone]
+    yield from _once_each(f"{where}: the record", left, [sku for sku in found if sku not in gone])
     for record in records:
-        if (items := expected.get(record["sku"])) and record != items[-1]:
+        if _is_there(items := expected.get(record["sku"])) and record != items[-1]:
             yield LOST if record in items else WRONG, f"{where} has {record}, not {items[-1]}."
 
 
@@ -68,14 +89,15 @@ def _datasets(ledger, results):
     for name, items in sent.items():
         expected, records = _applied(items), results["records"][name]
         yield from _same_records(name, expected, records)
-        for record in records:
-            sku = record["sku"]
-            held = [*results["history"][name].get(sku, []), record["version"]]
-            versions = [item["version"] for item in expected.get(sku, [])]
+        history, now = results["history"][name], {record["sku"]: [record["version"]] for record in records}
+        for sku in sorted({*expected, *history}):
+            held = history.get(sku, []) + now.get(sku, [])
+            versions = [item.get("version", GONE) for item in expected.get(sku, [])]
             if name == "queued":  # Messages that share a burst and a key are applied as one.
                 versions = [version for version in versions if version in held]
             yield from _once_each(f"{name}: {sku}'s version", versions, held)
-            yield from _in_order(f"{name}: {sku}", held)
+            if held != versions and set(held) == set(versions):
+                yield DISORDER, f"{name}: {sku} went through {held}, not {versions}."
 
 
 def _of(results, process):
@@ -92,17 +114,15 @@ def _ended_as(request, fates):
 
 def _feeds(ledger, results):
     pushes = [(each["context"].get("executionId"), each) for each in _of(results, "load-pushed")]
+    pushes += [(each["input_name"], each) for each in _of(results, "catalogue")]
     files = [(each["input_name"], each) for each in _of(results, "prices")]
     for feeds, named in (ledger["pushes"], pushes), (ledger["files"], files):
         yield from _once_each(
             "The Request for", [feed["name"] for feed in feeds], [name for name, _ in named]
         )
-        requests, known = dict(named), set()
+        requests, records = dict(named), defaultdict(list)
         for feed in feeds:
-            fates = [
-                _fate(item) or ("updated" if item["sku"] in known else "created") for item in feed["items"]
-            ]
-            known.update(_applied(feed["items"]))
+            fates = [_apply(item, records) for item in feed["items"]]
             if feed["name"] in requests:
                 yield from _ended_as(requests[feed["name"]], fates)
 
@@ -176,16 +196,29 @@ def _stream(ledger, results):
             if calls[call["key"]] != call["records"]:
                 yield LOST, f"The Idempotency-Key {call['key']} came with two different bodies."
             continue
-        if call["records"] in calls.values():
-            yield DOUBLED, f"A call came again under the new Idempotency-Key {call['key']}."
         calls[call["key"]] = call["records"]
+        # Only deletions can look the same twice, and then as often as they happened.
+        happened = min(expected.get(record["sku"], []).count(record) for record in call["records"])
+        if list(calls.values()).count(call["records"]) > max(happened, 1):
+            yield DOUBLED, f"A call came again under the new Idempotency-Key {call['key']}."
         for record in call["records"]:
-            held[record["sku"]].append(record)
-            if record not in expected.get(record["sku"], []):
+            if record in expected.get(record["sku"], []):
+                held[record["sku"]].append(record)
+            else:
                 yield WRONG, f"The shop got {record}, which nobody sent."
     for sku, records in held.items():
-        yield from _in_order(f"The shop: {sku}", [record["version"] for record in records])
-    yield from _same_records("The shop", expected, [records[-1] for records in held.values()])
+        yield from _follows(f"The shop: {sku}", expected[sku], records)
+    yield from _same_records("The shop", expected, [each[-1] for each in held.values() if _is_there(each)])
+
+
+def _follows(what, changes, heard):
+    """A state may be left out or repeated, but none comes after a later one."""
+    at = 0
+    for state in heard:
+        if state not in changes[at:]:
+            yield DISORDER, f"{what}: {state} came after {changes[at]}."
+        else:
+            at = changes.index(state, at)
 
 
 def _requests(ledger, results):
@@ -205,7 +238,7 @@ def _requests(ledger, results):
 
 def _may_fail(request):
     """Bad items are counted elsewhere. A fetch gives up after three tries, and its job's run with it."""
-    fed = request["process"] in ("load-pushed", "load-queued", "prices", "receipts")
+    fed = request["process"] in ("load-pushed", "load-queued", "catalogue", "prices", "receipts")
     gave_up = request["process"] == "fetch-source" and "tried 3 times" in request["response"]
     return fed or gave_up or request["process"] == "job.default.collect"
 

@@ -7,11 +7,12 @@ import psycopg
 import redis
 from psycopg.rows import dict_row
 
+from tests.campaign.model import GONE
 from tests.campaign.premises import QUEUE
 
 DATASETS = ("pushed", "filed", "queued")
 _HISTORY = """
-    SELECT d.key AS dataset, c.key AS sku, c.before::json ->> f.id::text AS version
+    SELECT d.key AS dataset, c.key AS sku, c.deleted, c.before::json ->> f.id::text AS version
     FROM datasources_change c JOIN datasources_dataset d ON d.id = c.dataset_id
     JOIN datasources_field f ON f.dataset_id = d.id AND f.name = 'version' ORDER BY c.id"""
 _RUNS = """
@@ -35,6 +36,8 @@ def results_of(site):
     history = {name: defaultdict(list) for name in DATASETS}
     for row in query(site, _HISTORY):
         history[row["dataset"]][row["sku"]].append(int(row["version"] or 0))
+        if row["deleted"]:
+            history[row["dataset"]][row["sku"]].append(GONE)
     with redis.Redis.from_url(site.queue.url, decode_responses=True) as queue:
         waiting = sum(group["pending"] for group in queue.xinfo_groups(QUEUE))
         letters = [fields for _, fields in queue.xrange(f"{QUEUE}-dlq")]

@@ -16,6 +16,12 @@ from tests.campaign.premises import QUEUE
 
 _SKUS = [f"P{number}" for number in range(80)]
 _PATIENCE_SECONDS = 120
+_UPDATE = '<BMECAT version="2005"><HEADER/><T_UPDATE_PRODUCTS>{}</T_UPDATE_PRODUCTS></BMECAT>'
+_GONE = '<PRODUCT mode="delete"><SUPPLIER_PID>{sku}</SUPPLIER_PID></PRODUCT>'
+_PRODUCT = """<PRODUCT mode="update"><SUPPLIER_PID>{sku}</SUPPLIER_PID>
+    <PRODUCT_DETAILS><DESCRIPTION_SHORT>{version}</DESCRIPTION_SHORT></PRODUCT_DETAILS>
+    <PRODUCT_PRICE_DETAILS><PRODUCT_PRICE><PRICE_AMOUNT>{price}</PRICE_AMOUNT></PRODUCT_PRICE></PRODUCT_PRICE_DETAILS>
+    </PRODUCT>"""
 
 
 class Senders:
@@ -52,6 +58,20 @@ class Senders:
         for operation, data in ("APPEND", items[:cut]), ("READY_TO_PROCESS", items[cut:]):
             body = {"executionId": name, "operation": operation, "data": data}
             self._call("POST", "/sources/shop/push", f"{name} {operation}", json=body)
+        self.ledger["pushes"].append({"name": name, "items": items})
+        self.update_catalogue(chance)
+
+    def update_catalogue(self, chance):
+        """Deletions among other changes. They go to the pushes' dataset, so one thread sends both."""
+        name, items = f"update-{next(self._numbers)}.xml", self._items(chance, chance.randint(5, 40))
+        items = [
+            {"sku": item["sku"], "_delete": True} if item["sku"] in _SKUS and chance.random() < 0.6 else item
+            for item in items
+        ]
+        body = _UPDATE.format(
+            "".join((_GONE if "_delete" in item else _PRODUCT).format(**item) for item in items)
+        )
+        self._call("POST", "/processes/catalogue/requests", name, params={"filename": name}, content=body)
         self.ledger["pushes"].append({"name": name, "items": items})
 
     def drop_file(self, chance):

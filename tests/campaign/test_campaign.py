@@ -18,6 +18,7 @@ def test_one_fault_of_each_kind_harms_nothing(tmp_path):
     verdict = campaign(1, KINDS, tmp_path, pace=0.3)
     assert verdict.findings == []
     assert all(verdict.ledger.values())
+    assert any("_delete" in record for call in verdict.results["calls"] for record in call["records"])
 
     verdict.results["receipts"].append(verdict.results["receipts"][-1])
     assert DOUBLED in dict(judge(verdict.ledger, verdict.results))

@@ -7,14 +7,21 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.campaign.model import COUNTS, DISORDER, DOUBLED, LOST, STUCK, WRONG, judge
+from tests.campaign.model import COUNTS, DISORDER, DOUBLED, GONE, LOST, STUCK, WRONG, judge
 from tests.servers.process import ROOT
 
 OLD, NEW = ({"sku": "A", "version": version, "price": "5"} for version in (1, 3))
 BAD = {"sku": "N2", "version": 2, "price": "none"}
 UNWANTED = {"sku": "unwanted", "version": 0, "price": "1"}
+#: This record is made, deleted, made again and deleted again. The other one never exists.
+MADE, REMADE = ({"sku": "B", "version": version, "price": "5"} for version in (4, 5))
+DELETION, IN_VAIN = ({"sku": sku, "_delete": True} for sku in "BC")
 LEDGER = {
-    "pushes": [{"name": "first", "items": [OLD, BAD]}, {"name": "second", "items": [NEW]}],
+    "pushes": [
+        {"name": "first", "items": [OLD, BAD]},
+        {"name": "second", "items": [NEW]},
+        {"name": "1.xml", "items": [MADE, DELETION, REMADE, DELETION, IN_VAIN]},
+    ],
     "files": [{"name": "1.csv", "items": [OLD, BAD]}, {"name": "2.csv", "items": [NEW, UNWANTED]}],
     "submissions": [{"id": 4, "items": [{"number": 7, "bad": False}, {"number": 8, "bad": True}]}],
     "messages": [OLD, BAD, NEW],
@@ -49,6 +56,7 @@ def sound():
             request(5, "load-queued", context={"listener": "events"}, created=1, updated=1, rejected=1),
             request(6, "listener-events", context={"listener": "events"}, processed=2),
             request(7, "stream-to-shop", processed=1),
+            request(8, "catalogue", "1.xml", created=2, deleted=2, unchanged=1),
         ],
         "glimpses": [request(7, "stream-to-shop", pending=1)],
         "records": {name: [NEW] for name in ("pushed", "filed", "queued")},
@@ -68,6 +76,11 @@ def sound():
         "idle_workers": [],
         "wrong_answers": [],
     }
+    results["history"]["pushed"]["B"] = [4, GONE, 5, GONE]
+    results["calls"] += [
+        {"key": key, "records": [item]}
+        for key, item in zip("wxyz", (MADE, DELETION, REMADE, DELETION), strict=True)
+    ]
     return SimpleNamespace(**json.loads(json.dumps(results)))
 
 
@@ -83,6 +96,21 @@ DOCTORED = {
     "a file is gone": (LOST, lambda r: r.archive.clear()),
     "a failed range is passed over": (LOST, lambda r: r.runs[2].update(start=20)),
     "the shop missed a change": (LOST, lambda r: r.calls.pop(1)),
+    "a deleted record stays": (LOST, lambda r: r.records["pushed"].append(REMADE)),
+    "a deletion left no history": (LOST, lambda r: r.history["pushed"]["B"].pop()),
+    "the shop missed a deletion": (LOST, lambda r: r.calls.pop()),
+    "a deletion is sent once too often": (
+        DOUBLED,
+        lambda r: r.calls.append({"key": "c", "records": [DELETION]}),
+    ),
+    "a deletion is applied twice": (DOUBLED, lambda r: r.history["pushed"]["B"].append(GONE)),
+    "a deletion is overtaken": (DISORDER, lambda r: r.history["pushed"].update(B=[4, 5, GONE, GONE])),
+    "the shop hears of a record after its deletion": (DISORDER, lambda r: r.calls.append(r.calls.pop(3))),
+    "a deletion counts as an update": (
+        COUNTS,
+        lambda r: r.requests[8]["counts"].update(deleted=1, updated=1),
+    ),
+    "the shop deletes what never was": (WRONG, lambda r: r.calls.append({"key": "c", "records": [IN_VAIN]})),
     "one key serves two calls": (LOST, lambda r: r.calls[2].update(records=[NEW])),
     "a receipt is written twice": (DOUBLED, lambda r: r.receipts.append(11)),
     "a change is applied twice": (DOUBLED, lambda r: r.history["queued"]["A"].append(1)),

@@ -11,6 +11,8 @@ from typing import Any
 import polars as pl
 from django.db.backends.base.base import BaseDatabaseWrapper as Connection
 
+_UTC = pl.Datetime("us", "UTC")
+
 
 def quote(name: str) -> str:
     """An identifier, for a statement that takes parameters."""
@@ -33,7 +35,12 @@ def insert(connection: Connection, table: str, frame: pl.DataFrame) -> None:
             return
         text = io.BytesIO()
         # Alone on a line, an unquoted `\.` would end the data.
-        frame.write_csv(text, include_header=False, quote_style="non_numeric" if frame.width == 1 else None)
+        quote_style: Any = "non_numeric" if frame.width == 1 else None
+        # Both ends are quicker with moments in UTC and without needless digits.
+        moments = [column.dt.replace_time_zone(None) for column in frame if column.dtype == _UTC]
+        frame.with_columns(moments).write_csv(
+            text, include_header=False, quote_style=quote_style, datetime_format="%F %T%.f+00"
+        )
         statement = f"COPY {into} FROM STDIN (FORMAT csv)" % ()
         with connection.wrap_database_errors, cursor.cursor.copy(statement) as copy:
             copy.write(text.getbuffer())

@@ -20,6 +20,7 @@ from edl.data.types import Input
 from edl.errors import NotFound
 from edl.models import Client, Process, Request
 from edl.registry import register
+from edl.states import Stage
 
 #: For generated Processes. Each Line costs some milliseconds whatever its size, and more only costs memory.
 SIZES = {"record_size": 25_000, "commit_items": 25_000}
@@ -73,7 +74,10 @@ class LoadDataset(Feeding, DatasetProcessor):
     label = "Load a dataset"
 
     def open_table(self) -> DatasetTable:
-        return DatasetTable(self.dataset, self.request.pk, supplier=supplier_for(self.request, self.options))
+        # Only the Request whose turn it is changes the fields that it uses, so a look in the turn holds.
+        request, supplier = self.request, supplier_for(self.request, self.options)
+        known = request.found.get("fields") if request.stage == Stage.APPLY else None
+        return DatasetTable(self.dataset, request.pk, supplier=supplier, fields=known)
 
     @cached_property
     def feeds(self) -> list[Feed]:
@@ -85,9 +89,13 @@ class LoadDataset(Feeding, DatasetProcessor):
 
     def prepare(self) -> None:
         super().prepare()
-        if not self.request.dry_run:
+        request = self.request
+        first = request.origin == FIRST_LOAD
+        fits = self.dataset.table and not first and not types_needed(self.table.fields, self.shape)
+        request.found["fields"] = list(self.table.fields.values()) if fits else None
+        if not fits and not request.dry_run:
             fit_dataset(self.dataset, self.shape)
-            if self.request.origin == FIRST_LOAD:
+            if first:
                 order_fields(self.dataset, self.shape.spellings)
 
     def stage(self, batch: Batch) -> Staged:

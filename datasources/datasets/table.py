@@ -48,10 +48,16 @@ class DatasetTable(Table):
     scanned: pl.DataFrame | None = None
 
     def __init__(
-        self, dataset: Dataset, request: int | None = None, *, supplier: str = "", heeds_locks: bool = True
+        self,
+        dataset: Dataset,
+        request: int | None = None,
+        *,
+        supplier: str = "",
+        heeds_locks: bool = True,
+        fields: Iterable[Field] | None = None,
     ) -> None:
         self.dataset, self.request, self.supplier, self.heeds_locks = dataset, request, supplier, heeds_locks
-        self.fields = {field.name: field for field in Field.objects.filter(dataset=dataset)}
+        self.fields = {field.name: field for field in fields or Field.objects.filter(dataset=dataset)}
         self.overflow = [name for name, field in self.fields.items() if not field.column]
         columns = {
             name: Column(field.column or f"_{field.pk}", FieldType(field.type), sql_type(field.type))
@@ -87,7 +93,7 @@ class DatasetTable(Table):
 
     def expect(self, request: Request) -> None:
         """With no Request ahead of it, the turn is as good as begun, though the input is still being read."""
-        if self.name and request.input_size > 1 << 20 and not request.parked and not request.ahead().exists():
+        if self.name and request.input_size > 1 << 20 and not request.parked and not request.ahead():
             scan_early(self, request.this_turn, request.input_size)
 
     def fields_to_fetch(self, given: Iterable[str]) -> list[str]:

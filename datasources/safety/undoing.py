@@ -94,8 +94,8 @@ class Undo(Correction):
 
     def unwrap(self, source: Input) -> Iterator[dict[str, Any]]:
         # It holds its place in the queue meanwhile, so what it finds now still stands when it is applied.
-        if first := self.request.ahead().first():
-            raise Unavailable(f"{first} came first, and may change the same records.")
+        if first := self.request.ahead():
+            raise Unavailable(f"Request {first} came first, and may change the same records.")
         keys = self._keys()
         for start in range(0, len(keys), _STEP):
             yield from self._items(keys.slice(start, _STEP))

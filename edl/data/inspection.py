@@ -51,11 +51,17 @@ class FieldInspection:
             known, text, kinds = self.findings.kinds[field], batch.text(field), batch.kinds(field)
             if text.null_count() == len(text):
                 continue
-            found = [Kind.TEXT.value] if kinds is None else kinds.filter(text.is_not_null()).unique()
-            if new := set(found).difference(known):
+            if new := _kinds_of(text, kinds).difference(known):
                 known += sorted(new)
                 changed = True
         return changed
+
+
+def _kinds_of(text: pl.Series, kinds: pl.Series | None) -> set[Any]:
+    """The kinds of a column that has values."""
+    if kinds is None:
+        return {Kind.TEXT.value}
+    return {kinds[0]} if kinds.min() == kinds.max() else set(kinds.filter(text.is_not_null()).unique())
 
 
 class KeyInspection:

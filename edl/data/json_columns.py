@@ -20,6 +20,8 @@ _ENCODER = msgspec.json.Encoder()
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _TEXTS = msgspec.json.Decoder(list[str])
 _MOST_STRUCT_FIELDS = 256
+# Below this many, starting polars' own reader takes longer than handing the values over one by one.
+_FEW_VALUES = 1_000
 # Python refuses to make an int of more than 4,300 digits.
 _MOST_INTEGER_DIGITS = 4_000
 # A value's first byte tells its kind. Any other starts a number.
@@ -126,7 +128,9 @@ def _item(text: bytes) -> tuple[dict[str, msgspec.Raw], str | None]:
 
 
 def _series(values: list[msgspec.Raw], lines: bytes) -> pl.Series:
-    if values and len(series := pl.read_lines(lines).to_series()) == len(values):
+    if len(values) < _FEW_VALUES:
+        return pl.Series(list(map(bytes, values)), dtype=pl.Binary).cast(pl.String)
+    if len(series := pl.read_lines(lines).to_series()) == len(values):
         return series
     # Indented lists and objects have line breaks of their own. No JSON holds a NUL.
     return pl.Series([b"\0".join(values)]).cast(pl.String).str.split("\0").explode()

@@ -68,7 +68,7 @@ def utf8_chunks(source: Input, reading: Reading, charset: str = "", size: int = 
 def _checked(file: BufferedReader, size: int) -> Iterator[bytes]:
     if file.peek(3).startswith(codecs.BOM_UTF8):
         file.seek(3)
-    while chunk := file.read(size):
+    while chunk := file.read(_up_to_a_line_end(file, size)):
         for _ in range(3):
             if b"\x80" <= file.peek(1)[:1] < b"\xc0":  # The rest of a character that the chunk cuts.
                 chunk += file.read(1)
@@ -79,6 +79,15 @@ def _checked(file: BufferedReader, size: int) -> Iterator[bytes]:
         except pl.exceptions.PolarsError:
             yield from _recoded(BytesIO(chunk), len(chunk), "utf-8")
         yield chunk
+
+
+def _up_to_a_line_end(file: BufferedReader, size: int) -> int:
+    """About `size` bytes. A reader that gets whole lines need not join chunks, and copy them for it."""
+    start = file.tell()
+    file.seek(start + size)
+    size += len(file.readline(size // 64))
+    file.seek(start)
+    return size
 
 
 def _recoded(file: IO[bytes], size: int, charset: str) -> Iterator[bytes]:

@@ -2,9 +2,21 @@
 
 from django.db import connection
 
+from edl.models.requests import FATES
 
-def count(request: int, **changes: int) -> None:
-    """Add to the counts. This locks the Request, which every writer does before it touches a Line."""
+_COUNTS = ("read", *FATES, "removed")
+_RETURNED = ", ".join(f'"{name}"' for name in _COUNTS)
+
+
+def count(request: int, **changes: int) -> dict[str, int]:
+    """Add to the counts, and return them all.
+
+    This locks the Request, which every writer does before it touches a Line.
+    """
     sums = ", ".join(f'"{name}" = "{name}" + %s' for name in changes)
     with connection.cursor() as cursor:
-        cursor.execute(f"UPDATE edl_request SET {sums} WHERE id = %s", [*map(int, changes.values()), request])
+        cursor.execute(
+            f"UPDATE edl_request SET {sums} WHERE id = %s RETURNING {_RETURNED}",
+            [*map(int, changes.values()), request],
+        )
+        return dict(zip(_COUNTS, cursor.fetchone() or (), strict=False))

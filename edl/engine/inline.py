@@ -4,7 +4,9 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from queue import SimpleQueue
 from typing import Any
 
 from django.conf import settings
@@ -50,59 +52,92 @@ def work_on(
     With `help_others`, work also on what it waits for, which may have no other worker.
     """
     pk = request.pk if isinstance(request, Request) else request
-    deadline = float("inf") if timeout is None else time.monotonic() + timeout
-    stop = threading.Event()
-
-    def assist() -> None:
-        try:
-            _work(pk, deadline, stop, help_others, lines_only=True)
-        finally:
-            connections.close_all()
-
-    assistants = [threading.Thread(target=assist, name="worker", daemon=True) for _ in range(threads - 1)]
-    for assistant in assistants:
-        assistant.start()
-    try:
-        latest = _work(pk, deadline, stop, help_others, lines_only=False)
-    finally:
-        stop.set()
-    for assistant in assistants:
-        assistant.join()
+    deadline = math.inf if timeout is None else time.monotonic() + timeout
+    with _assistants(threads - 1) as at_work:
+        latest = _work(pk, deadline, help_others, at_work)
     wake_request(pk)
-    return latest or Request.objects.select_related("process").get(pk=pk)
+    return latest or _latest(pk)
 
 
-def _work(
-    pk: int, deadline: float, stop: threading.Event, help_others: bool, lines_only: bool
-) -> Request | None:
-    while not stop.is_set() and time.monotonic() < deadline:
-        try:
-            request = Request.objects.select_related("process").get(pk=pk)
+def _work(pk: int, deadline: float, help_others: bool, at_work: Callable[[int], None]) -> Request | None:
+    while time.monotonic() < deadline:
+        with _outages_waited_out():
+            request = _latest(pk)
             if request.stage == Stage.DONE or request.parked:
                 return request
-            found = _tasks(request, help_others)
             if not any(
-                perform(t.kind, t.pk, through=math.inf) for t in found if t.kind == "line" or not lines_only
+                perform(t.kind, t.pk, through=math.inf) for t in _tasks(request, help_others, at_work)
             ):
-                stop.wait(_POLL_SECONDS)
-        except Error as error:
-            if not is_outage(error):
-                raise
-            logger.warning("Waiting for the database: %s", explain(error))
-            drop_broken_connections()
-            stop.wait(1)
+                time.sleep(_POLL_SECONDS)
     return None
 
 
-def _tasks(request: Request, help_others: bool) -> Iterator[Task]:
+@contextmanager
+def _assistants(count: int) -> Iterator[Callable[[int], None]]:
+    """Threads that take the ready Lines of the Request last named to them, and otherwise sleep."""
+    named: list[SimpleQueue[int | None]] = [SimpleQueue() for _ in range(count)]
+    stop = threading.Event()
+
+    def assist(requests: SimpleQueue[int | None]) -> None:
+        try:
+            while (request := requests.get()) and not stop.is_set():
+                with _outages_waited_out():
+                    while not stop.is_set() and any(perform("line", task.pk) for task in _lines(request)):
+                        pass
+        finally:
+            connections.close_all()
+
+    def at_work(request: int) -> None:
+        for requests in named:
+            if requests.empty():
+                requests.put(request)
+
+    threads = [threading.Thread(target=assist, args=[each], name="worker", daemon=True) for each in named]
+    for thread in threads:
+        thread.start()
+    try:
+        yield at_work
+    finally:
+        stop.set()
+        for requests in named:
+            requests.put(None)
+    for thread in threads:
+        thread.join()
+
+
+@contextmanager
+def _outages_waited_out() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        if not is_outage(error):
+            raise
+        logger.warning("Waiting for the database: %s", explain(error))
+        drop_broken_connections()
+        time.sleep(1)
+
+
+def _lines(request: int) -> list[Task]:
+    return list(tasks("line", readiness.ready_lines_of(request)))
+
+
+def _tasks(request: Request, help_others: bool, at_work: Callable[[int], None]) -> Iterator[Task]:
     """What may be ready. `perform` has the last word."""
     if request.stage == Stage.APPLY:
-        yield from tasks("line", readiness.ready_lines_of(request.pk))
+        if len(lines := _lines(request.pk)) > 1:
+            at_work(request.pk)
+        yield from lines
     yield Task("request", request.pk, short=True)
     if request.stage in (Stage.APPLY, Stage.DELIVER) and request.process.has_output:
         outputs = readiness.ready_outputs()
         yield from tasks("output", outputs if help_others else outputs.filter(request=request))
-    if request.stage in (Stage.READ, Stage.WAIT) and help_others and (first := request.ahead().first()):
-        while earlier := first.ahead().first():
-            first = earlier
-        yield from _tasks(first, help_others=False)
+    if request.stage in (Stage.READ, Stage.WAIT) and help_others:
+        first = request
+        while earlier := first.ahead():
+            first = _latest(earlier)
+        if first is not request:
+            yield from _tasks(first, False, at_work)
+
+
+def _latest(pk: int) -> Request:
+    return Request.objects.select_related("process").get(pk=pk)

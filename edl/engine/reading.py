@@ -132,13 +132,15 @@ def _store(
         closing(_one_ahead(inspected(), large)) as parsed,
         closing(_one_ahead(map(_packed, parsed), large)) as packed,
     ):
-        for position, size, data in packed:
-            line = Line(request=request, position=position, size=size, ordered=not processor.parallel)
+        for batch, data in packed:
+            line = Line(
+                request=request, position=batch.positions[0], size=len(batch), ordered=not processor.parallel
+            )
             with lease.transaction(durable=False):
-                line.save()
                 line.store(data)
                 processor.line_created(line)
                 lease.update(read_share=reading.progress)
+            line.at_hand = None if large or lines else batch
             lines.append(line)
 
     findings.used, findings.noun, findings.whole = reading.used, reading.noun, reading.whole
@@ -154,8 +156,8 @@ def _store(
     return findings, lines
 
 
-def _packed(batch: Batch) -> tuple[int, int, bytes]:
-    return batch.positions[0], len(batch), batch.to_bytes()
+def _packed(batch: Batch) -> tuple[Batch, bytes]:
+    return batch, batch.to_bytes()
 
 
 def _require_key(shape: Shape, items: int) -> None:

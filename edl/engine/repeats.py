@@ -32,7 +32,6 @@ def _store(lease: Lease, line: Line, batch: Batch) -> None:
     line.size = len(batch)
     with lease.transaction(durable=False):
         if line.size:
-            line.save()
             line.store(batch.to_bytes())
         else:
             line.delete()

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from edl.data.cells import to_json
 from edl.engine import causes, readiness, reading
+from edl.engine.counts import count
 from edl.engine.deliveries import results_of
 from edl.engine.error_lines import gather_retries, leave_error
 from edl.engine.failures import failure_of
@@ -32,7 +33,7 @@ def advance(lease: Lease, request: Request) -> Line | None:
     lines = []
     if request.stage == Stage.READ:
         lines = reading.read(lease, request)
-        if request.ahead().exists():
+        if request.ahead():
             lease.release()
     if request.stage == Stage.WAIT and not lease.released:
         _start(lease, request)
@@ -64,7 +65,6 @@ def announce_end(request: Request) -> None:
 
 
 def _start(lease: Lease, request: Request) -> None:
-    has_lines, resumes = request.read > 0, request.came_back or request.attempt > 2
     if request.started_at is None:
         _recall(request)
     processor = processor_for(request)
@@ -86,21 +86,31 @@ def _start(lease: Lease, request: Request) -> None:
                 return _end(lease, request, Move.FAIL, held=True, error=message, response=message)
     with lease.transaction(durable=False):
         processor.prepare()
-        lease.update(reading=request.reading, pinned=request.pinned, remembered=request.remembered)
-    if resumes:
-        processor = processor_for(request)
-        if request.came_back and processor.key:
-            catch_up(lease, processor)
-        unfinished = readiness.unfinished_lines().filter(request=request)
-        # Later items of an unfinished batch may supersede the retried ones, which then wait for another turn.
-        if not (request.reading["duplicates"] and unfinished.filter(carries=False).exists()):
-            catch_up_rekeyed(lease, processor)
-            gather_retries(lease, processor)
-        has_lines = unfinished.exists()
-    started = {"stage": Stage.APPLY, "started_at": timezone.now()}
-    (lease.release if has_lines else lease.update)(**started)
-    request.__dict__.update(started)
-    return None
+        prepared = {"reading": request.reading, "pinned": request.pinned, "remembered": request.remembered}
+        if not request.came_back and request.attempt <= 2:
+            return _begin(lease, request, request.read > 0, **prepared)
+        lease.update(**prepared)
+    return _begin(lease, request, _gather_the_rest(lease, processor_for(request)))
+
+
+def _gather_the_rest(lease: Lease, processor: Processor) -> bool:
+    """For a Request that has been here before: ready what is left of it, and say whether anything is."""
+    request = processor.request
+    if request.came_back and processor.key:
+        catch_up(lease, processor)
+    unfinished = readiness.unfinished_lines().filter(request=request)
+    # Later items of an unfinished batch may supersede the retried ones, which then wait for another turn.
+    if not (request.reading["duplicates"] and unfinished.filter(carries=False).exists()):
+        catch_up_rekeyed(lease, processor)
+        gather_retries(lease, processor)
+    return unfinished.exists()
+
+
+def _begin(lease: Lease, request: Request, has_lines: bool, **changes: Any) -> None:
+    request.stage, request.started_at = Stage.APPLY, timezone.now()
+    (lease.release if has_lines else lease.update)(
+        **changes, stage=request.stage, started_at=request.started_at
+    )
 
 
 def _unseated(processor: Processor) -> set[str]:
@@ -132,8 +142,8 @@ def _recall(request: Request) -> None:
 def _conclude(lease: Lease, processor: Processor) -> None:
     request = processor.request
     # With the lock, a retry or a discard has either happened by now, or will find the Request ended.
-    locked = Request.objects.select_for_update(no_key=True)
-    request.refresh_from_db(fields=[*request.counts.keys() - {"pending"}, "removed"], from_queryset=locked)
+    for name, number in count(request.pk, rejected=0).items():
+        setattr(request, name, number)
     if _retried_meanwhile(request):
         return lease.release(stage=Stage.WAIT, turn=next_turn(request))
     if request.process.has_output and readiness.unfinished_outputs().filter(request=request).exists():

@@ -258,6 +258,11 @@ def _open_keys(turn: Hashable, request: int, target: int, most: int) -> pl.Serie
 
     None if there are more than `most`, so that it is quicker to look each item's key up.
     """
-    errors = Line.objects.filter(target=target, key__isnull=False, status__in=OPEN).exclude(request=request)
-    keys = list(errors.values_list("key", flat=True)[: most + 1])
-    return pl.Series(keys, dtype=pl.String).hash() if len(keys) <= most else None
+    keys = sql.select(
+        connection,
+        {"key": "t.key"},
+        "FROM edl_line t WHERE t.target_id = %s AND t.key IS NOT NULL AND t.status IN (%s, %s, %s)"
+        " AND t.request_id <> %s LIMIT %s",
+        [target, *OPEN, request, most + 1],
+    ).to_series()
+    return keys.hash() if len(keys) <= most else None

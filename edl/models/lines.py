@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 #: Workers claim only batches. A rejected item is retried in a new batch, its `carrier`.
 IS_BATCH = Q(single=False)
+#: Up to this size, the ORM's hexadecimal text costs less than a second statement.
+_FEW_BYTES = 32 << 10
 
 
 def _text() -> models.TextField:
@@ -65,6 +67,9 @@ class Line(Work):
     #: Its key was changed, and it has yet to learn what newer items with the new key have supplied.
     rekeyed = models.BooleanField(default=False, db_default=False, editable=False)
 
+    #: Its batch, where the worker that has stored it goes straight on to run it.
+    at_hand: "Batch | None" = None
+
     objects = LineManager()  # type: ignore[misc]
 
     class Meta(Work.Meta):
@@ -89,6 +94,8 @@ class Line(Work):
         """The items, or None once they have been purged."""
         from edl.data.batches import Batch
 
+        if self.at_hand is not None:
+            return self.at_hand
         if self.single:
             return Batch.from_documents([self.item]) if self.item else None
         from edl import sql
@@ -97,10 +104,13 @@ class Line(Work):
         return None if data is None else Batch.from_bytes(data)
 
     def store(self, data: bytes) -> None:
-        """Set a saved Line's batch, in its stored form."""
+        """Save the Line with this batch, in its stored form."""
         from edl import sql
 
-        sql.write_bytes(connection, self._meta.db_table, "data", self.pk, data)
+        self.data, self.at_hand = data if len(data) <= _FEW_BYTES else None, None
+        self.save()
+        if self.data is None:
+            sql.write_bytes(connection, self._meta.db_table, "data", self.pk, data)
 
 
 class Result(models.Model):

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property, reduce
 from typing import Any
 
-from django.db import models
+from django.db import connection, models
 from django.db.models import F, Q
 from django.utils import timezone
 
@@ -152,12 +152,13 @@ class Request(Work):
     def counts(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in ("read", *FATES, "pending")}
 
-    def ahead(self) -> "models.QuerySet[Request]":
-        """One of the Requests that this one waits for, if there are any."""
+    def ahead(self) -> int | None:
+        """The id of one of the Requests that this one waits for, if there are any."""
         if self.target_id is None:
-            return Request.objects.none()
-        found = f"edl_request.id = (SELECT {one_ahead('r')} FROM edl_request r WHERE r.id = %s)"
-        return Request.objects.extra(where=[found], params=[self.pk])
+            return None
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {one_ahead('r')} FROM edl_request r WHERE r.id = %s", [self.pk])
+            return (cursor.fetchone() or [None])[0]
 
 
 class Seat(models.Model):

@@ -1,6 +1,5 @@
 """A Django model's fields, as columns for the loader."""
 
-import inspect
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,6 @@ from datasources.targets.bounds import SQLITE_DIGITS, Bounds
 from datasources.targets.existing import BoundedColumn
 from edl import values
 from edl.data.cells import to_cell
-from edl.errors import Refused
 from edl.values import FieldType
 
 # A subclass stands before its base.
@@ -36,8 +34,7 @@ def column_of(field: Any) -> BoundedColumn | None:
     while held.is_relation:
         held = held.target_field
     found = next((types for base, types in _TYPES.items() if isinstance(held, base)), None)
-    methods = (getattr(held, name) for name in _CONVERSIONS if hasattr(held, name))
-    if not found or any(not method.__module__.startswith("django.") for method in methods) or is_stamp(field):
+    if not found or converts_itself(held) or is_stamp(field):
         return None
     type, sql_type = found
     bounds = Bounds(nullable=field.null, required=is_required(field))
@@ -49,6 +46,11 @@ def column_of(field: Any) -> BoundedColumn | None:
         is_uuid=sql_type == "uuid",
         serial=isinstance(field, models.AutoField),
     )
+
+
+def converts_itself(field: Any) -> bool:
+    methods = (getattr(field, name) for name in _CONVERSIONS if hasattr(field, name))
+    return any(not method.__module__.startswith("django.") for method in methods)
 
 
 def is_stamp(field: Any) -> bool:
@@ -85,26 +87,3 @@ def unique_sets(model: type[models.Model]) -> list[set[str]]:
         *map(set, options.unique_together),
         *(set(constraint.fields) for constraint in options.total_unique_constraints),
     ]
-
-
-def natural_key(link: Any, chosen: str | None) -> Any:
-    """The field by which items name the related row, or None if there are several to choose from."""
-    related = link.related_model
-    unique = unique_sets(related)
-    usable = {
-        field.name: field
-        for field in related._meta.concrete_fields
-        if {field.name} in unique and not field.is_relation and column_of(field)
-    }
-    if chosen is not None:
-        if chosen not in usable:
-            raise Refused(f'references: "{chosen}" is not a unique field of {related._meta.label}.')
-        return usable[chosen]
-    if not link.target_field.primary_key:
-        return usable.get(link.target_field.name)
-    if finder := getattr(related._default_manager, "get_by_natural_key", None):
-        names = list(inspect.signature(finder).parameters)
-        if len(names) == 1 and names[0] in usable:
-            return usable[names[0]]
-    natural = [field for field in usable.values() if not field.primary_key] or list(usable.values())
-    return natural[0] if len(natural) == 1 else None

@@ -41,14 +41,40 @@ class Product(models.Model):
         ]
 
 
+class Offers(models.Manager):
+    def get_by_natural_key(self, product, quantity):
+        return self.get(product__sku=product, quantity=quantity)
+
+
 class Offer(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     product = models.ForeignKey(Product, models.CASCADE)
     quantity = models.IntegerField()
     amount = models.DecimalField(max_digits=30, decimal_places=10)
 
+    objects = Offers()
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["product", "quantity"], name="offer_unique")]
+
+
+class Slug(models.CharField):
+    def pre_save(self, model_instance, add):
+        return model_instance.text.lower()
+
+
+class Remark(models.Model):
+    """Its offer has a natural key of two fields, and its slug needs an instance."""
+
+    offer = models.ForeignKey(Offer, models.CASCADE, null=True)
+    text = models.CharField(max_length=20)
+    slug = Slug(max_length=20, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["text"], name="remark_text"),
+            models.UniqueConstraint(fields=["offer"], name="remark_offer"),
+        ]
 
 
 class Order(models.Model):

@@ -10,12 +10,19 @@ from datasources.signals import rows_changed
 from edl.models import Configuration, Process
 from tests.api import make_organization
 from tests.loading import counts, errors, make_process, registered, run
-from tests.shop.models import Brand, Offer, Product
+from tests.shop.models import Brand, Offer, Product, Remark
 
 
 @pytest.fixture
 def loading(db, settings):
-    settings.LOADBAY_MODELS = ["shop.Product", "shop.Brand", "shop.Offer", "auth.User", "edl.ApiKey"]
+    settings.LOADBAY_MODELS = [
+        "shop.Product",
+        "shop.Brand",
+        "shop.Offer",
+        "shop.Remark",
+        "auth.User",
+        "edl.ApiKey",
+    ]
 
     def process(model="shop.Product", key_fields=("sku",), **options):
         options |= {"model": model, "key_fields": list(key_fields)}
@@ -130,6 +137,45 @@ def test_a_foreign_key_can_be_part_of_the_key(database, loading, heard):
     assert heard[-1][1] == [Offer.objects.get(amount=2).pk]
     long = run(process, [feed[0] | {"amount": "1234567890.1234567"}])
     assert len(errors(long)) == (database.vendor == "sqlite")
+
+
+@pytest.fixture
+def offers(db):
+    anvil = Product.objects.create(sku="A", name="Anvil")
+    return [Offer.objects.create(product=anvil, quantity=quantity, amount=1) for quantity in (1, 10)]
+
+
+def test_a_natural_key_of_several_fields_comes_in_a_column_for_each(database, loading, offers):
+    feed = "text,offer.product,offer.quantity\nTen,A,10\nNone,,\nFive,A,5\nHalf,A,\nOther,B,1\n"
+    assert '"offer.product" names its row' in run(loading("shop.Remark", ["text"]), feed).response
+    process = loading("shop.Remark", ["text"], references={"offer.product": "sku"})
+    cause = "is not the product and quantity of any offer."
+    assert errors(run(process, feed)) == [
+        f'Row {row}, offer: "{key}" {cause}' for row, key in [(4, "A, 5"), (5, "A, "), (6, "B, 1")]
+    ]
+    assert dict(Remark.objects.values_list("slug", "offer")) == {"ten": offers[1].pk, "none": None}
+    moved = run(process, [{"text": "Ten"}, {"text": "None", "offer.product": "A", "offer.quantity": 1}])
+    assert counts(moved) == {"read": 2, "updated": 1, "unchanged": 1}
+    assert dict(Remark.objects.values_list("slug", "offer")) == {"ten": offers[1].pk, "none": offers[0].pk}
+
+
+def test_a_natural_key_of_several_fields_can_find_the_row(database, loading, offers):
+    process = loading(
+        "shop.Remark", ["offer"], references={"offer": "quantity, product", "offer.product": "sku"}
+    )
+    head = "offer.product,offer.quantity,text\n"
+    assert counts(run(process, head + "A,1,x\nA,10,y\nA,1,z\n")) == {"read": 3, "created": 2, "skipped": 1}
+    assert counts(run(process, head + "A,10,w\n")) == {"read": 1, "updated": 1}
+    assert dict(Remark.objects.values_list("offer__quantity", "text")) == {1: "z", 10: "w"}
+
+
+def test_a_row_made_in_bulk_equals_one_that_the_model_makes(database, loading):
+    before = Product.objects.create(sku="A", name="Anvil")
+    run(loading(), "sku,name\nB,Anvil\n")
+    made, loaded = Product.objects.order_by("sku").values()
+    differing = {name for name in made if made[name] != loaded[name]}
+    assert differing == {"id", "sku", "token", "created_at", "changed_at"}
+    assert Product.objects.filter(created_at__gt=before.created_at, token=loaded["token"]).count() == 1
 
 
 def test_ids_that_items_give_do_not_collide_with_later_ones(postgresql, loading):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import groupby
 from typing import Any, Self
 
 import polars as pl
@@ -161,11 +162,20 @@ def gathered(batch: Batch, indexes: pl.Series) -> Batch:
 
 def json_objects(members: Mapping[str, Cells], size: int) -> pl.Series:
     """For each item a JSON object of the members that it has. A decimal is a number with all its digits."""
-    parts = {str(n): f"{to_json(name)}:" + cells.json() for n, (name, cells) in enumerate(members.items())}
+    parts: list[pl.Series] = []
+    for plain, some in groupby(members.items(), lambda member: member[1].kinds is None):
+        if plain:  # Encoding neighbours together takes half the time.
+            objects = (
+                pl.DataFrame({name: cells.text for name, cells in some}).to_struct().struct.json_encode()
+            )
+            parts.append(objects.str.strip_prefix("{").str.strip_suffix("}"))
+        else:
+            parts += [f"{to_json(name)}:" + cells.json() for name, cells in some]
     if not parts:
         return repeated("{}", size, pl.String)
     joined = pl.concat_str(pl.all(), separator=",", ignore_nulls=True)
-    return "{" + pl.DataFrame(parts).select(joined).to_series() + "}"
+    frame = pl.DataFrame({str(number): part for number, part in enumerate(parts)})
+    return frame.select(pl.concat_str(pl.lit("{"), joined, pl.lit("}"))).to_series()
 
 
 def json_items(batch: Batch) -> pl.Series:

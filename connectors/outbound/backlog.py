@@ -1,6 +1,7 @@
 """The backlog: captured changes are grouped by item, and wait there until they are due."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -11,6 +12,7 @@ from connectors.models import Capture, Stream, StreamState, Waiting
 from connectors.models.streams import MOST_ITEMS
 from connectors.outbound.records import Subject
 from edl import sql
+from edl.data.cells import to_json
 
 SCHEMA = {"key": pl.String, "before": pl.String} | dict.fromkeys(
     ("changes", "since", "due", "attempts", "forced"), pl.Int64
@@ -19,6 +21,12 @@ SCHEMA = {"key": pl.String, "before": pl.String} | dict.fromkeys(
 _ITEM = {name: SCHEMA[name] for name in ("key", "since", "attempts", "forced", "before")}
 _SQL_TYPES = {name: "text" if type == pl.String else "bigint" for name, type in SCHEMA.items()}
 _TABLE = Waiting._meta.db_table
+
+
+def captured(keys: pl.Series, before: pl.Series | None) -> dict[str, Any]:
+    """The fields of a Capture that hold these changes."""
+    remains = None if before is None else f"[{before.str.join(',').item()}]"
+    return {"size": len(keys), "keys": to_json(keys.to_list()), "before": remains}
 
 
 def captures_of(state: StreamState) -> QuerySet[Capture]:
@@ -48,6 +56,12 @@ def gather(state: StreamState, subject: Subject, now: int) -> pl.DataFrame | Non
         return _next_page(state, subject, now) if _is_copying(state) else None
     rows = Capture.objects.filter(pk__in=chosen)
     changes = _changes(rows.order_by("pk").values_list("at", "keys", "before"))
+    # A surplus stays captured, which costs far less than a row in the backlog for each of its items.
+    changes, surplus = changes.head(MOST_ITEMS), changes.slice(MOST_ITEMS)
+    if surplus.height:
+        before = surplus["before"]
+        rows.filter(pk=chosen[-1]).update(**captured(surplus["key"], None if before.has_nulls() else before))
+        rows = rows.exclude(pk=chosen[-1])
     rows.delete()
     grouped = changes.with_columns(key=subject.spelt(changes["key"])).group_by("key")
     groups = grouped.agg(pl.col("since").min(), pl.col("before").drop_nulls().last(), changes=pl.len())
@@ -72,7 +86,7 @@ def _next_page(state: StreamState, subject: Subject, now: int) -> pl.DataFrame:
 def add_or_pass(stream: Stream, items: pl.DataFrame, now: int, wanted: int) -> pl.DataFrame:
     """Add items. If `wanted` of them could leave at once, return those instead, which spares their rows."""
     passing = items.filter(pl.col("due") <= now)
-    if passing.height >= wanted:
+    if passing.height >= wanted and Waiting.objects.filter(stream=stream).exists():
         given = sql.Rows(connection, passing.select("key"), _SQL_TYPES)
         rest = f"FROM {given.source} CROSS JOIN {_TABLE} t WHERE t.stream_id = %s AND {given.match(['key'])}"
         waiting = sql.select(connection, {"key": 't."key"'}, rest, [*given.parameters, stream.pk])

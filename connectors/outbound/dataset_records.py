@@ -11,12 +11,13 @@ from connectors.columns import Cells, json_objects
 from connectors.models import Capture, Stream, StreamChild
 from connectors.models.streams import MOST_ITEMS
 from connectors.outbound import clock
+from connectors.outbound.backlog import captured
+from connectors.outbound.dispatch import wake_stream
 from connectors.outbound.records import Records, Subject
 from datasources.datasets.records import key_values, page_of
 from datasources.datasets.table import DatasetTable
 from datasources.models import Dataset
 from edl import sql, values
-from edl.data.cells import to_json
 from edl.data.shapes import key_text
 
 Columns = Mapping[str, pl.Series]
@@ -67,13 +68,10 @@ def capture(dataset: Dataset, keys: pl.Series, deleted: bool, before: Columns) -
 def _note(stream: Stream, keys: pl.Series, before: pl.Series | None = None) -> None:
     for start in range(0, len(keys), MOST_ITEMS):
         some = slice(start, start + MOST_ITEMS)
-        Capture.objects.create(
-            stream=stream,
-            at=RawSQL(clock.now_sql(), ()),
-            size=len(keys[some]),
-            keys=to_json(keys[some].to_list()),
-            before=None if before is None else f"[{before[some].str.join(',').item()}]",
-        )
+        changes = captured(keys[some], None if before is None else before[some])
+        Capture.objects.create(stream=stream, at=RawSQL(clock.now_sql(), ()), **changes)
+    if len(keys) and stream.continuous and not stream.setting("grouping_timeout_ms"):
+        wake_stream(stream.pk)  # At the next sweep, a further change might go as one with these.
 
 
 def _remains(stream: Stream, dataset: Dataset, before: Columns, size: int) -> pl.Series:

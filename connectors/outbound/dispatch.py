@@ -37,7 +37,7 @@ def dispatch(stream: int, *, wake: bool = True) -> Request | None:
             return None
         return submit(
             state.stream.process,
-            items.sort("key").write_json(),
+            _as_input(items),
             organization=state.stream.organization,
             name=state.stream.key,
             context={"stream": state.stream.key},
@@ -78,6 +78,13 @@ def _due_items(state: StreamState, subject: Subject, limits: Limits) -> pl.DataF
     wake_stream(state.stream_id)
     due = backlog.due_of(state, now)[:most].count()
     return backlog.take(state, now, _released(state, now, due, limits.items))
+
+
+def _as_input(items: pl.DataFrame) -> str:
+    """Without the fields that say nothing of any item, which are half of what is stored and read."""
+    silent = [name for name in ("attempts", "forced") if not items[name].max()]
+    silent += ["before"] if items["before"].is_null().all() else []
+    return items.drop(silent).sort("key").write_json()
 
 
 def _request_size(subject: Subject, limits: Limits) -> int:

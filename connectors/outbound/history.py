@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 from django.conf import settings
 from django.db import connection
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, Min, OuterRef, QuerySet
 
 from connectors.models import Delivery, InFlight, Stream
 from connectors.outbound import clock
@@ -73,6 +73,15 @@ def spare_successors(stream: Stream, messages: Sequence[Message]) -> None:
     for message in deletions:
         if message.info in taken:
             message.answer, message.reply = DELIVERED, "Not sent, since another record has taken its place."
+
+
+def after_doubtful_calls(stream: Stream, messages: Sequence[Message]) -> list[Message]:
+    """Those whose content is not that of the item's last call which was given up."""
+    doubtful = Delivery.objects.filter(stream=stream, key__in=[m.key for m in messages], doubt_until__gt=0)
+    # The time is handed on to each later delivery, so the first version that has it is the doubtful one.
+    firsts = doubtful.values_list("key", "doubt_until").annotate(Min("version"))
+    versions = {(key, until): version for key, until, version in firsts}
+    return [m for m in messages if m.version > versions.get((m.key, m.doubt_until), m.version)]
 
 
 def announce(stream: Stream, line: Line, messages: Sequence[Message]) -> None:

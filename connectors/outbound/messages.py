@@ -68,7 +68,7 @@ def plan(shaper: Shaper, batch: Batch, last: Mapping[str, Any], line: int, now: 
     """`last` has the latest delivery of each key that ever had one."""
     result = Plan()
     messages, faults = _messages(shaper, batch, last, result)
-    numbers = [batch.text(name).cast(pl.Int64) for name in ("since", "attempts", "forced")]
+    numbers = [batch.text(name).cast(pl.Int64).fill_null(0) for name in ("since", "attempts", "forced")]
     columns = [column.to_list() for column in (batch.text("key"), batch.positions, *numbers)]
     for key, position, since, attempts, forced in zip(*columns, strict=True):
         message, earlier = messages.get(key), last.get(key)

@@ -3,10 +3,13 @@
 import hashlib
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
+import msgspec
 import polars as pl
 from django.conf import settings
 from django.db import transaction
@@ -35,6 +38,9 @@ from edl.registry import register
 from edl.states import Status
 
 _LONGEST_WAIT_MS = 300_000
+_CHANGE = attrgetter("key", "version", "changed", "digest", "deleted")
+#: How long a call that was given up is feared. It is about as long as TCP goes on resending.
+LATEST_ARRIVAL_MS = 900_000
 #: After this many pauses for unclear answers, even items that were never tried alone let others go first.
 _PAUSES_BEFORE_YIELDING = 5
 
@@ -107,6 +113,7 @@ class SendChanges(Processor):
         outcome.mark(Fate.UNCHANGED, planned.unchanged)
         # These count as skipped, and yet make an older Error line of the same record obsolete.
         outcome.mark(Fate.MERGED, planned.filtered)
+        self._confirm_later([m for m in (*planned.calls, *planned.answered) if m.doubt_until], now)
         if again:
             outcome.mark(Fate.SKIPPED, [message.position for message, *_ in again])
             outcome.results.append(len(again))
@@ -116,6 +123,10 @@ class SendChanges(Processor):
             ]
             backlog.add(self.stream, pl.DataFrame(rows, backlog.SCHEMA, orient="row"), now)
         return outcome
+
+    def supplied(self, applied: Batch) -> Iterable[tuple[Batch, pl.Series]]:
+        """An item stands for its whole record, so it leaves no more of an older one than a deletion does."""
+        return super().supplied(replace(applied, data=applied.data.with_columns(delete=True)))
 
     def finish(self) -> None:
         """Close older Error lines now. An item that was refused anew keeps only its newest."""
@@ -129,6 +140,17 @@ class SendChanges(Processor):
         if not (again := sum(results)):
             return None
         return f"{summary(self.request)} Back in the backlog, for a later Request: {again:,}."
+
+    def _confirm_later(self, messages: Sequence[Message], now: int) -> None:
+        """A call that was given up may yet arrive, over a newer state. So that one is sent once more."""
+        recent = [m for m in messages if m.answer == DELIVERED and m.doubt_until + LATEST_ARRIVAL_MS > now]
+        rows = [
+            (message.key, None, 0, due, due, 0, 1)
+            for message in history.after_doubtful_calls(self.stream, recent)
+            for due in [message.doubt_until + LATEST_ARRIVAL_MS]
+        ]
+        if rows:
+            backlog.add(self.stream, pl.DataFrame(rows, backlog.SCHEMA, orient="row"), now)
 
     def _next_try(self, message: Message, now: int) -> tuple[int, int, int] | None:
         """The changes, due time and attempts with which it waits again. None once it has no retry left."""
@@ -192,8 +214,8 @@ class SendChanges(Processor):
     def _call(self, messages: Chunk) -> Call:
         content = "" if messages[0].ticket else self.destination.encode(messages)
         # With the versions, a record that returns to an earlier state is not taken for a repeat.
-        versions = [(message.key, message.version, message.changed) for message in messages]
-        digest = hashlib.sha256(f"{self.stream.origin} {versions} {content}".encode()).digest()
+        changes = msgspec.json.encode(list(map(_CHANGE, messages)))
+        digest = hashlib.sha256(f"{self.stream.origin} {len(content)} ".encode() + changes).digest()
         return Call(
             messages, content, str(uuid.UUID(bytes=digest[:16], version=4)), self.request, self.line.pk
         )

@@ -35,7 +35,8 @@ class Standing:
 def standing_of(stream: Stream) -> Standing:
     state = StreamState.objects.get(stream=stream)
     captured = Capture.objects.filter(stream=stream).aggregate(count=Sum("size", default=0), since=Min("at"))
-    waiting = Waiting.objects.filter(stream=stream).aggregate(
+    # A record that is only to be sent once more, after a call that was given up, is no backlog until then.
+    waiting = Waiting.objects.filter(stream=stream, since__lte=(now := clock.now())).aggregate(
         count=Count("key"), since=Min("since"), retrying=Count("key", filter=Q(attempts__gt=0))
     )
     under_way = list(stream.open_requests())
@@ -46,7 +47,7 @@ def standing_of(stream: Stream) -> Standing:
     recent = Request.objects.filter(pk__in=newest, executed_at__gte=timezone.now() - timedelta(minutes=1))
     return Standing(
         backlog=captured["count"] + waiting["count"] + sum(request.pending for request in under_way),
-        oldest_seconds=None if oldest is None else max(clock.now() - oldest, 0) / 1000,
+        oldest_seconds=None if oldest is None else max(now - oldest, 0) / 1000,
         sent_last_minute=recent.aggregate(sent=Sum(F("processed") + F("deleted"), default=0))["sent"],
         retrying=waiting["retrying"],
         failures=error_lines(stream).count(),

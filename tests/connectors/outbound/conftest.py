@@ -1,5 +1,6 @@
 import pytest
 
+from connectors.outbound import clock
 from edl.http import calls
 
 
@@ -7,3 +8,14 @@ from edl.http import calls
 def short_waits(settings, monkeypatch):
     settings.LOADBAY_FIRST_PAUSE_SECONDS = 0.01
     monkeypatch.setattr(calls, "FIRST_WAIT", 0.001)
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Lets time pass for the streams."""
+
+    def advance(milliseconds):
+        now = clock.now_sql()
+        monkeypatch.setattr(clock, "now_sql", lambda: f"({now} + {milliseconds})")
+
+    return advance

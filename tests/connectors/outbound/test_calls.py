@@ -7,12 +7,13 @@ from connectors.models import Delivery
 from connectors.outbound import steering
 from connectors.outbound.dispatch import dispatch
 from connectors.outbound.history import deliveries_of
+from connectors.outbound.processor import LATEST_ARRIVAL_MS
 from connectors.outbound.status import error_lines, standing_of
 from edl.engine.inline import work_on
 from edl.models import Request
 from tests.loading import counts, make_dataset, run
 from tests.servers.receiver import Answer
-from tests.streams import Shop, delete, items_of, make_stream, sync
+from tests.streams import Shop, delete, items_of, make_stream, send_next, sync
 from tests.waiting import until
 
 
@@ -170,6 +171,27 @@ def test_a_call_that_arrives_after_its_timeout_does_not_overwrite_a_newer_state(
     load(products, 1, stock=2)
     sync(stream)
     assert arrived.wait(5) and shop.records["P00"]["stock"] == 2
+
+
+def test_a_newer_state_is_sent_once_more_in_case_a_call_that_was_given_up_arrives_later_still(
+    database, products, receiver, later
+):
+    receiver.default = shop = Shop()
+    receiver.script(*[504] * 3)
+    stream = make_stream(receiver, dataset=products, batch=True)
+    load(products, 2)
+    wait_until_it_says(stream, "504", pauses=1)
+    load(products, 1, stock=2)
+    later(60_000)
+    sync(stream)
+    assert (shop.records["P00"]["stock"], standing_of(stream).backlog, send_next(stream)) == (2, 0, None)
+    shop(receiver.calls[0])
+    later(LATEST_ARRIVAL_MS)
+    send_next(stream)
+    assert items_of(receiver.calls[-1]) == [shop.records["P00"]] == [{"sku": "P00", "stock": 2}]
+    assert len({call.headers["Idempotency-Key"] for call in receiver.calls[-2:]}) == 2
+    later(LATEST_ARRIVAL_MS)
+    assert send_next(stream) is None
 
 
 def test_the_rate_and_the_concurrency_are_limited(products, receiver):

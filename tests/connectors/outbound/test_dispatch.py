@@ -4,15 +4,16 @@ import pytest
 from django.db import connections, transaction
 
 from connectors.models import Delivery, Stream
-from connectors.outbound import clock, steering
+from connectors.outbound import backlog, steering
 from connectors.outbound.dispatch import dispatch
 from connectors.outbound.status import standing_of
 from edl.engine.submission import submit
+from edl.engine.wakeups import Broker
 from edl.errors import Refused
 from edl.models import Request
 from edl.retention import purge
 from tests.loading import finish, make_dataset, run
-from tests.streams import make_stream, send_next, sent, sync
+from tests.streams import delete, make_stream, send_next, sent, sync
 
 HOUR = 3_600_000
 
@@ -20,17 +21,6 @@ HOUR = 3_600_000
 @pytest.fixture
 def products(db):
     return make_dataset(sku="text", stock="integer")
-
-
-@pytest.fixture
-def later(monkeypatch):
-    """Lets time pass for the streams."""
-
-    def advance(milliseconds):
-        now = clock.now_sql()
-        monkeypatch.setattr(clock, "now_sql", lambda: f"({now} + {milliseconds})")
-
-    return advance
 
 
 def test_changes_within_the_timeout_are_one_change_for_each_item(database, products, receiver, later):
@@ -164,3 +154,22 @@ def test_a_backlog_of_several_requests_sends_each_record_once(database, products
         (f"P{n:02}", 2) for n in range(20)
     ]
     assert sorted(Request.objects.filter(origin=stream.origin).values_list("read", flat=True)) == [2, 6, 6, 6]
+
+
+def test_only_a_stream_without_a_timeout_is_woken_by_the_commit(products, receiver, monkeypatch):
+    at_once = make_stream(receiver, dataset=products, grouping_timeout_ms=0)
+    make_stream(receiver, dataset=products, key="grouping")
+    woken = []
+    monkeypatch.setattr(Broker, "send", lambda task, stream, queue: woken.append(stream))
+    run(products, "sku,stock\nA,1\n")
+    assert woken == [at_once.pk]
+
+
+def test_what_is_captured_beyond_one_gathering_stays_captured_whole(products, receiver, monkeypatch):
+    run(products, [{"sku": sku, "stock": number} for number, sku in enumerate("ABCDE")])
+    stream = make_stream(receiver, dataset=products, info_expression="stock AS n")
+    monkeypatch.setattr(backlog, "MOST_ITEMS", 3)
+    delete(products, "A", "B")
+    delete(products, "C", "D", "E")
+    sync(stream)
+    assert sorted(item["n"] for item in sent(receiver)) == [0, 1, 2, 3, 4]

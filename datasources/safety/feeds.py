@@ -43,11 +43,14 @@ class Feed:
         leading = set(view.fields[: len(shape.key)]) == set(shape.key)
         if shape.findings.used.get("format") == "csv" and not leading and damaged.any():
             return True
-        for field in shape.key:
-            unread = shape.parse(view, field).is_null()
-            if unread.any() and (unread & (damaged | (view.text(field).str.strip_chars() != ""))).any():
-                return True
-        return False
+        # An item that has anything in it, and no usable key, may be any record's.
+        keyless = shape.keys(view).is_null()
+        if not keyless.any():
+            return False
+        rest = view.filter(keyless)
+        return rest.problems.is_not_null().any() or any(
+            (rest.text(field).str.strip_chars() != "").any() for field in rest.fields
+        )
 
     @property
     def is_full(self) -> bool:

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 from edl.data.cells import to_json
@@ -11,7 +11,7 @@ from edl.engine import causes, readiness, reading
 from edl.engine.counts import count
 from edl.engine.deliveries import results_of
 from edl.engine.error_lines import gather_retries, leave_error
-from edl.engine.failures import failure_of
+from edl.engine.failures import failure_of, is_outage
 from edl.engine.leases import Lease
 from edl.engine.rehearsals import report_of
 from edl.engine.summaries import summary
@@ -55,11 +55,16 @@ def fail(lease: Lease, request: Request, message: str) -> None:
     with lease.transaction():
         lease.update()
         causes.note(request, Cause.Kind.REQUEST, message)
-        _end(lease, request, Move.FAIL, error=message, response=message)
+        _end(lease, request, Move.FAIL, regardless=True, error=message, response=message)
 
 
-def announce_end(request: Request) -> None:
-    if not request.dry_run:
+def announce_end(request: Request, *, regardless: bool = False) -> None:
+    """A receiver that raises undoes the end, unless that is `regardless`: the queue must go on some time."""
+    if regardless and not request.dry_run:
+        for _, reply in request_ended.send_robust(sender=Request, request=request):
+            if isinstance(reply, DatabaseError) or (isinstance(reply, Exception) and is_outage(reply)):
+                raise reply
+    elif not request.dry_run:
         request_ended.send(sender=Request, request=request)
     transaction.on_commit(lambda: forget_if_not_stored(request), robust=True)
 
@@ -186,13 +191,13 @@ def verdict(processor: Processor) -> tuple[str, str]:
     return " ".join(failed), text.replace("\0", "␀")
 
 
-def _end(lease: Lease, request: Request, move: Move, **changes: Any) -> None:
+def _end(lease: Lease, request: Request, move: Move, *, regardless: bool = False, **changes: Any) -> None:
     changes |= {"status": move.destination, "stage": Stage.DONE, "executed_at": timezone.now()}
     failure = failure_of(changes["error"], held=changes.get("held", False))
     changes["failure"] = failure if move is Move.FAIL else ""
     lease.release(**changes)
     for name, value in changes.items():
         setattr(request, name, value)
-    announce_end(request)
+    announce_end(request, regardless=regardless)
     counts = ", ".join(f"{number} {name}" for name, number in request.counts.items() if number) or "no items"
     transaction.on_commit(lambda: logger.info("%s ended in %s: %s.", request, move.destination.label, counts))

@@ -192,4 +192,4 @@ def _void(request: Request, move: Move, response: str) -> None:
         **FENCE,
     )
     request.refresh_from_db()
-    announce_end(request)
+    announce_end(request, regardless=True)

@@ -67,6 +67,15 @@ def test_a_row_whose_key_was_shifted_by_a_surplus_cell_is_not_missing(dataset, f
     assert run(process, "sku,brand\nb,Bolt, Inc\n").removed == 1
 
 
+def test_a_row_that_has_lost_its_key_may_be_any_record_so_nothing_is_removed(dataset, feed):
+    process = feed(**FREELY)
+    run(process, "sku,brand\na,Acme\nb,Bolt\n")
+    request = run(process, "sku,brand\na,Acme\n,Bolt\n")
+    assert (list(column(dataset)), request.rejected) == (["a", "b"], 1)
+    assert "Nothing was removed" in request.response
+    assert run(process, [{"sku": "a"}, {"sku": " "}, {}]).removed == 1
+
+
 def test_a_row_whose_key_cannot_be_read_is_not_missing(database):
     dataset = make_dataset("numbered", sku="integer")
     process = make_process("load-dataset", options={"dataset": "numbered", **FREELY})

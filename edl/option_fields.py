@@ -81,7 +81,7 @@ class NamesField(forms.Field):
 
 
 class MappingField(forms.JSONField):
-    """Names with a value each, which the field `values` checks if it is given. In a page it is JSON."""
+    """Names with a value each, which the field `values` checks if it is given."""
 
     def __init__(self, *, values: forms.Field | None = None, **kwargs: Any) -> None:
         super().__init__(**{"initial": {}, **kwargs})

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.utils import get_fields_from_path
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import JSONField, QuerySet
 from django.http import HttpRequest, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from unfold.admin import ModelAdmin, StackedInline
@@ -17,6 +17,7 @@ from edl.admin.actions import ActionsMixin
 from edl.admin.deleting import consequences
 from edl.admin.lists import InfinitePaginator, VisibleRelatedFilter, search_box_for
 from edl.admin.navigation import Menu
+from edl.admin.trees import TreeField, TreeWidget
 from edl.errors import LoadbayError
 from edl.models import Client, Organization
 
@@ -36,6 +37,11 @@ class Confined(admin.options.BaseModelAdmin):
         ):
             return clients_of(request.user)
         return visible(db_field.related_model._default_manager.all(), request.user)
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if isinstance(db_field, JSONField) and db_field.default is dict:
+            kwargs = {"form_class": TreeField, "widget": TreeWidget} | kwargs
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         rows = kwargs.setdefault("queryset", self.choices_for(db_field, request))

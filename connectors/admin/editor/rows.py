@@ -1,7 +1,5 @@
 """A mapping as rows of plain inputs, so that nobody has to write JSON."""
 
-import json
-from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -9,6 +7,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from edl.admin.option_inputs import OptionInput
+from edl.admin.trees import read_value, spelt_value
 from edl.errors import Refused
 from edl.options import MappingField, NamesField
 
@@ -58,20 +57,10 @@ class RowsInput(OptionInput):
             inner = mapping.setdefault(path[0], {}) if path else mapping
             if name in inner:
                 raise Refused(f'"{name}" has two rows.')
-            inner[name] = text if self.leaf else _read(text)
+            inner[name] = text if self.leaf else read_value(text)
         return mapping
 
     def _spelt(self, value: Any) -> str:
         if isinstance(self.leaf, NamesField):
             return self.leaf.prepare_value(value)
-        if isinstance(value, str) and (self.leaf or _read(value) == value):
-            return value
-        return json.dumps(value, ensure_ascii=False)
-
-
-def _read(text: str) -> Any:
-    """As in the YAML, a value is a number, a boolean or null only if that loses nothing of its spelling."""
-    with suppress(ValueError, RecursionError):
-        if json.dumps(value := json.loads(text), ensure_ascii=False, allow_nan=False) == text:
-            return value
-    return text
+        return value if self.leaf and isinstance(value, str) else spelt_value(value)

@@ -1,4 +1,4 @@
-// Fields that follow a choice, and buttons that ask first.
+// Fields that follow a choice, rows that come and go, and buttons that ask first.
 (() => {
   const ROW = ".form-row, .lb-row";
 
@@ -28,6 +28,22 @@
   document.addEventListener("click", (event) => {
     const chip = event.target.closest?.("[data-fills]");
     if (chip) chip.form.elements[chip.dataset.fills].value = chip.value;
+  });
+
+  document.addEventListener("click", ({ target }) => {
+    const tree = target.closest?.(".lb-tree");
+    if (tree && target.matches("[data-removes]")) {
+      const members = target.closest(".lb-members");
+      target.parentElement.parentElement.remove();
+      members.lastElementChild.querySelector("button").focus();
+    } else if (tree && target.matches("[data-adds]")) {
+      const row = tree.querySelector(`template[data-kind=${target.dataset.adds}]`).content.firstElementChild.cloneNode(true);
+      // A new inline has its number in every name but those inside a template.
+      const name = tree.querySelector(":scope > input").name;
+      for (const input of row.querySelectorAll("[name]")) input.name = name + input.name.match(/-\w+$/)[0];
+      target.parentElement.before(row);
+      [...row.querySelectorAll("textarea, [data-adds]")].find((input) => input.offsetParent).focus();
+    }
   });
 
   document.addEventListener("submit", (event) => {

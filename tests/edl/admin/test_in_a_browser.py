@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from datasources.datasets import searching
 from edl.engine.inline import work_on
 from edl.models import Request
+from scheduler.models import AccountSettings
 from tests.loading import make_dataset, make_process
 from tests.members import PASSWORD, make_member
 
@@ -69,3 +70,14 @@ def test_a_new_outputs_fields_follow_its_type(desk, live_server):
     desk.get_by_role("button", name="Save", exact=True).click()
     expect(desk.get_by_text("was changed successfully")).to_be_visible()
     assert configuration.outputs.get().options["path"] == "prices"
+
+
+def test_nested_settings_are_entered_with_the_keyboard(desk, live_server):
+    desk.goto(f"{live_server.url}/admin/scheduler/accountsettings/add/")
+    desk.locator(".lb-tree:has([name=general])").get_by_role("button", name="Add a list").focus()
+    for keys in ("\n", "depots", "\t\t\n", "north", "\t\t\n", "wrong", "\t\n\n", "12"):
+        for key in keys:
+            desk.keyboard.press({"\n": "Enter", "\t": "Tab"}.get(key, key))
+    desk.get_by_role("button", name="Save", exact=True).press("Enter")
+    expect(desk.get_by_text("was added successfully")).to_be_visible()
+    assert AccountSettings.objects.get().general == {"depots": ["north", 12]}

@@ -26,6 +26,7 @@ from edl.errors import LoadbayError, Refused, Unavailable
 from edl.inputs.locations import StoredInput
 from edl.models import Request
 from edl.options import Flag, OptionsForm
+from edl.processor import processor_for
 from edl.registry import register
 from edl.states import Stage
 
@@ -164,7 +165,8 @@ class Operation(SourceType):
         return next((result for result in results if result.sizes and not result.purged), None)
 
     def _store(self, result: Result, *, new: bool) -> tuple[StoredInput, tuple[Result, bool]]:
-        with self._written(result, result.batches()) as data:
+        receiver = processor_for(Request(organization=self.source.organization, process=self.source.process))
+        with self._written(result, result.batches(receiver.key if result.after else ())) as data:
             if not Request.objects.filter(pk=result.run.pk, executed_at=result.run.executed_at).exists():
                 raise Unavailable(f"{result.run} was retried while its result was read.")
             return keep(self.source, data), (result, new)

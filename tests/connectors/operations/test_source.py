@@ -136,3 +136,17 @@ def test_the_source_of_a_connector_that_groups_is_all_of_its_rows(copy):
     run(feed.process, "sku,brand,price\nA,x,1\nB,x,2\n")
     run_import(reader(process_of(copy)))
     assert prices(copy) == {"A": 1, "B": 2}
+
+
+@pytest.mark.parametrize("through_a_connector", [False, True])
+def test_of_a_run_s_items_with_one_key_the_last_wins_though_another_was_retried(copy, through_a_connector):
+    feed = make_connector(pipe("Validate", maximum={"price": "5"}), pipe("Keep"), sizes=(2, 2))
+    receiver = make_connector(pipe("LoadDataset", dataset="copy"), key="next").process
+    source = reader(receiver if through_a_connector else process_of(copy), result="result", automatic=True)
+    first = run(feed.process, "sku,price\nA,9\nB,1\nC,8\nA,2\nB,9\nC,3\nC,7\nD,4\n")
+    settle()
+    lifecycle.upgrade_connector(feed, {"pipes": [pipe("Keep")]})
+    reprocess_request(first)
+    settle()
+    assert prices(copy) == {"A": 2, "B": 9, "C": 7, "D": 4}
+    assert [request.read for request in loads(source)] == [4, 6]

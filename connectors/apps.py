@@ -2,6 +2,7 @@ from typing import Any
 
 from django.apps import AppConfig
 
+from connectors.running import PINNED
 from edl.signals import request_ended, swept
 
 
@@ -26,6 +27,6 @@ def _settle_parking(**_: Any) -> None:
 
 def _release_revision(sender: Any, request: Any, **_: Any) -> None:
     """Once a run has ended, its next turn is a retry, and takes the current revision."""
-    if "connector_revision" in request.pinned:
+    if PINNED in request.pinned:
         request.pinned["ended"] = True
         sender.objects.filter(pk=request.pk).update(pinned=request.pinned)

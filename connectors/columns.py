@@ -180,3 +180,15 @@ def json_objects(members: Mapping[str, Cells], size: int) -> pl.Series:
 
 def json_items(batch: Batch) -> pl.Series:
     return json_objects(columns_of(batch), len(batch))
+
+
+def json_lines(batch: Batch) -> pl.Series:
+    """Each on one line. A break can stand only between the members of nested JSON: strings escape theirs."""
+    return json_items(batch).str.replace_many(["\n", "\r"], [" ", " "])
+
+
+def deletions_marked(batch: Batch, field: str) -> Batch:
+    """With this field set to true in each deletion."""
+    if not batch.deletes.any():
+        return batch
+    return changed(batch, {field: Cells.constant(True, len(batch)).only(batch.deletes)})

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from connectors import descriptors
-from connectors.models import Connector, Revision, Stream
+from connectors.models import Connector, Revision
 from connectors.running import DISABLED, PROCESSOR
 from connectors.running.plans import Plan
 from connectors.signals import connector_changing
@@ -137,8 +137,6 @@ def cancel_connector(connector: Connector) -> list[Request]:
 def delete_connector(connector: Connector) -> None:
     """Cancel its work and delete it. Its Process, Requests and revisions stay."""
     connector_changing.send(sender=Connector, connector=_locked(connector), descriptor=None)
-    if stream := Stream.objects.filter(connector=connector).first():
-        raise Refused(f'The stream "{stream.key}" uses this connector. Change that stream first.')
     cancel_connector(connector)
     connector.delete()
 

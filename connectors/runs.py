@@ -1,15 +1,13 @@
 """Looking at a connector's runs. A run is a Request of its Process."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import QuerySet
 
-from connectors.models import Connector, KeptBatch, Revision, WindowLog
-from connectors.running.plans import Plan, labels
-from connectors.running.processor import PINNED
-from edl.data.batches import Batch
+from connectors.models import Connector, Revision, WindowLog
+from connectors.running import PINNED
+from connectors.running.plans import labels
 from edl.documents import request_document
 from edl.engine.summaries import waiting_for
 from edl.models import Request
@@ -74,15 +72,3 @@ def _counted(
             counts["in"], entry["pipes"] = inner[0]["in"], inner
         found.append(entry | counts | {"seconds": round(counts["seconds"], 6)})
     return found
-
-
-def kept_names(connector: Connector) -> list[str]:
-    """The results that its runs keep: those of its Keeps, and its branches."""
-    return Plan(connector.revision.descriptor, connector.organization).kept_names
-
-
-def kept_batches(request: Request, name: str) -> Iterator[Batch]:
-    """A kept result, one window in memory at a time, in the order of the windows' first items."""
-    kept = KeptBatch.objects.filter(request=request, name=name)
-    for pk in list(kept.order_by("position", "pk").values_list("pk", flat=True)):
-        yield Batch.from_bytes(bytes(kept.get(pk=pk).data))

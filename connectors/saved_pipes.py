@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
-from connectors.descriptors import check_key, check_pipes, shown_pipes
+from connectors.descriptors import check_key, check_pipes
 from connectors.models import Connector, SavedPipe
 from connectors.pipes.base import pipes as registered
 from edl.data.names import quoted
@@ -42,12 +42,6 @@ def save_pipe(
         number = last.number + 1 if last else 1
         saved.versions.create(number=number, pipes=stored, description=description, created_by=by[:200])
     return saved
-
-
-def saved_pipe_document(saved: SavedPipe) -> dict[str, Any]:
-    newest = saved.newest
-    head = {"name": saved.key, "version": newest.number, "description": newest.description}
-    return head | {"pipes": shown_pipes(newest.pipes)}
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from typing import Any
 
 from connectors.models import Stream, WindowLog
 from connectors.outbound.history import deliveries_of
-from connectors.running.processor import PINNED
+from connectors.running import PINNED
 from datasources.models import Dataset
 from datasources.trail.parts import Sent, TrailPart
 from edl.models import Request

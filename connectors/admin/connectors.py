@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponseNotAllowed, HttpResponseRedirect
 from django.urls import reverse
+from django.utils.html import format_html
 
 from connectors import lifecycle
 from connectors.admin.diagrams import diagram
@@ -14,9 +15,9 @@ from connectors.admin.editor.forms import ConnectorHeadForm
 from connectors.admin.editor.window import EditorAdmin, Pipes
 from connectors.descriptors import shown_pipes
 from connectors.feeding import run_from_source, sources_of
-from connectors.models import Connector
+from connectors.models import Connector, Revision
 from connectors.operations.links import readers_of
-from connectors.running.processor import PINNED
+from connectors.running import PINNED
 from connectors.runs import run_document, runs_of
 from edl.access import SUBMIT
 from edl.admin import Menu, Section, badge, button, link, moment, page, table
@@ -108,22 +109,34 @@ class ConnectorAdmin(EditorAdmin):
         new = as_number(request.GET.get("new", "")) or row.revision.number
         old = as_number(request.GET.get("old", "")) or max(new - 1, 1)
         lines = lifecycle.compare_revisions(row, old, new).splitlines()[2:]
+        rows = [
+            (
+                _choice("old", "From", revision, old),
+                _choice("new", "To", revision, new),
+                *(revision.number, moment(revision.created_at), revision.created_by, revision.note),
+                self._restoring(request, row, revision),
+            )
+            for revision in found[:REVISIONS_PER_PAGE]
+        ]
         return self.render(
             request,
             "connectors/revisions.html",
             row,
             title=f"Revisions of {row}",
-            revisions=[
-                (revision, self.url("restore", row.pk, revision.number))
-                for revision in found[:REVISIONS_PER_PAGE]
-            ],
-            may_restore=self.has_change_permission(request, row),
+            revisions=table(["From", "To", "Revision", "Date", "By", "Note", ""], rows),
             previous=number - 1,
             next=len(found) > REVISIONS_PER_PAGE and number + 1,
             old=old,
             new=new,
             diff=[(line, _DIFF_TONES.get(line[:1], "")) for line in lines],
         )
+
+    def _restoring(self, request: HttpRequest, row: Connector, revision: Revision) -> str:
+        if revision.pk == row.revision_id:
+            return "Current"
+        url = self.url("restore", row.pk, revision.number)
+        button = format_html('<button class="lb-small" form="restore" formaction="{}">Restore</button>', url)
+        return button if self.has_change_permission(request, row) else ""
 
     @page(permission="change", route="revisions/<int:number>/restore/")
     def restore(self, request: HttpRequest, row: Connector, number: int) -> Any:
@@ -150,6 +163,11 @@ class ConnectorAdmin(EditorAdmin):
     @button("Cancel", danger=True, confirm="Void all running and queued work, and stop the connector?")
     def cancel(self, request: HttpRequest, row: Connector) -> str:
         return f"{row} is stopped. Runs voided: {len(lifecycle.cancel_connector(row)):,}."
+
+
+def _choice(name: str, label: str, revision: Revision, chosen: int) -> str:
+    radio = '<input type="radio" form="compare" name="{}" value="{}" aria-label="{} {}" {}>'
+    return format_html(radio, name, revision.number, label, revision, "checked" * (revision.number == chosen))
 
 
 def _runs(runs: list[Request]) -> str:

@@ -9,8 +9,8 @@ from django.template.loader import render_to_string
 from django.utils.html import format_html
 
 from connectors.models import Connector, Revision
+from connectors.running import PINNED
 from connectors.running.plans import labels
-from connectors.running.processor import PINNED
 from connectors.runs import run_document
 from edl.admin import badge, link, moment, table
 from edl.admin.requests import RequestAdmin

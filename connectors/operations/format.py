@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from connectors.columns import Cells, changed, json_items
+from connectors.columns import changed, deletions_marked, json_lines
 from edl.data.batches import Batch
 from edl.data.json import JsonLines
 from edl.data.types import Input, Reading
@@ -19,10 +19,7 @@ def write_result(batches: Iterable[Batch], path: Path, name: str, decimal_hint: 
     """Text that no pipe has read is spelt as in the first input, so that input's hint goes with it."""
     with path.open("wb") as file:
         for batch in filter(len, batches):
-            if batch.deletes.any():
-                batch = changed(batch, {_DELETE: Cells.constant(True, len(batch)).only(batch.deletes)})
-            # A line break can stand only between the members of nested JSON, since strings escape theirs.
-            lines = json_items(batch).str.replace_many(["\n", "\r"], [" ", " "])
+            lines = json_lines(deletions_marked(batch, _DELETE))
             file.write(f"{lines.str.join(chr(10)).item()}\n".encode())
     return Input(path, name, "application/jsonl" + (_COMMA if decimal_hint == "," else ""))
 

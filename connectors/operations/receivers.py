@@ -4,6 +4,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
+from connectors.running import PINNED
 from connectors.signals import connector_changing
 from edl.models import Request
 from edl.signals import request_ended
@@ -19,7 +20,7 @@ def protect_readers(connector: Any, descriptor: Any, **_: Any) -> None:
 @receiver(request_ended)
 def import_new_results(request: Request, **_: Any) -> None:
     """The import is queued in the transaction that ends the run, so no crash can lose it."""
-    if "connector_revision" not in request.pinned:
+    if PINNED not in request.pinned:
         return
     from connectors.operations.links import readers_of
     from datasources.sources.importing import start_import

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from connectors.columns import spelling
+from connectors.expressions.calls import check_calls
 from connectors.expressions.parsing import MAX_LENGTH, parse
 from connectors.expressions.trees import BOOLEAN, Node
 from connectors.models import Stream
@@ -23,14 +24,13 @@ def info_of(text: str) -> dict[str, Node]:
 
     refusal = Refused("Write fields or expressions with commas between them, such as: sku, ean AS gtin")
     try:
-        select = sqlglot.parse_one(f"SELECT {text}") if len(text) <= MAX_LENGTH else None
+        if len(text) > MAX_LENGTH:
+            raise refusal
+        check_calls(sqlglot.tokenize(text))  # The members are written out anew, without surplus arguments.
+        select = sqlglot.parse_one(f"SELECT {text}")
     except (sqlglot.errors.SqlglotError, RecursionError):
         raise refusal from None
-    if (
-        select is None
-        or select.key != "select"
-        or [n for n, v in select.args.items() if v] != ["expressions"]
-    ):
+    if select.key != "select" or [name for name, value in select.args.items() if value] != ["expressions"]:
         raise refusal
     members = {
         part.alias_or_name if part.key in ("alias", "column") else "info": parse(part.unalias().sql())

@@ -6,7 +6,7 @@ from itertools import repeat
 import polars as pl
 from django.conf import settings
 
-from connectors.columns import json_items, json_objects
+from connectors.columns import json_lines, json_objects
 from connectors.expressions.evaluation import Evaluation
 from connectors.models import Stream
 from connectors.outbound import expressions
@@ -40,7 +40,7 @@ class Shaper:
         batch, infos = self._matching(records, outcome)
         if self.stream.connector_id:
             batch = self._through_connector(batch, outcome)
-            bodies = json_items(batch).str.replace_all(r"[\r\n]+", " ")
+            bodies = json_lines(batch)
         else:
             bodies = records.json().gather(batch.positions)
         going, faults = records.keys.gather(batch.positions).to_list(), _faults(records, outcome)

@@ -12,7 +12,7 @@ from connectors.columns import cells_of
 from connectors.expressions import numbers
 from connectors.expressions.evaluation import Evaluation
 from connectors.expressions.parsing import parse
-from connectors.expressions.trees import BOOLEAN, NUMBER, Node, fields_of
+from connectors.expressions.trees import BOOLEAN, NUMBER, TEXT, Node, fields_of
 from connectors.pipes.base import Passing, Step
 from connectors.pipes.fields import ExpressionField
 from edl.data.batches import Batch
@@ -80,7 +80,10 @@ class Validate(Passing):
 
     def reads(self, organization: Organization) -> Mapping[str, str]:
         bounded = dict.fromkeys([*self.options["minimum"], *self.options["maximum"]], NUMBER)
-        return fields_of(parse(rule, BOOLEAN) for rule in self.options["rules"].values()) | bounded
+        named = dict.fromkeys(
+            [*self.options["pattern"], *self.options["allowed"], *self.options["gtin"]], TEXT
+        )
+        return named | fields_of(parse(rule, BOOLEAN) for rule in self.options["rules"].values()) | bounded
 
     def process_batch(self, batch: Batch, step: Step) -> Batch:
         options, checked = self.options, batch.filter(~batch.deletes)

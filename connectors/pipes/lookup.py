@@ -26,6 +26,8 @@ from edl.registry import register
 class Lookup(Pipe):
     label = "Add fields from a dataset"
     predictable = True
+    #: As it was when first asked for.
+    table: DatasetTable | None = None
 
     class Options(OptionsForm):
         dataset = forms.CharField(help_text="The search key of the dataset to look in.")
@@ -45,7 +47,7 @@ class Lookup(Pipe):
         )
 
     def _table(self, organization: Organization) -> DatasetTable:
-        if "table" not in self.__dict__:
+        if self.table is None:
             self.table = DatasetTable(dataset_named(self.options["dataset"], organization))
         return self.table
 

@@ -9,7 +9,7 @@ import polars as pl
 from django import forms
 
 from connectors.bulk import Action, BulkOptions, send_bulk
-from connectors.columns import Cells, cells_of, changed, json_items
+from connectors.columns import cells_of, deletions_marked, json_items, json_lines
 from connectors.halving import halving
 from connectors.pipes.base import Sending
 from edl.data.batches import Batch
@@ -59,8 +59,7 @@ class Send(Sending):
 
     def send(self, batch: Batch, outcome: Outcome, request: Request, label: str) -> None:
         output = output_types[self.stored["type"]](self.stored)
-        if batch.deletes.any():
-            batch = changed(batch, {"_delete": Cells.constant(True, len(batch)).only(batch.deletes)})
+        batch = deletions_marked(batch, "_delete")
         calls = batch.positions.rle_id() // (self.options["batch_size"] or 1)
         start = 0
         for size in calls.rle().struct.field("len"):
@@ -112,8 +111,7 @@ class Index(Sending):
         )
         good = outcome.accepts(batch.positions)
         batch, ids = batch.filter(good), ids.filter(good)
-        # A line break can stand only between the members of nested JSON, since strings escape theirs.
-        documents = json_items(batch).str.replace_many(["\n", "\r"], [" ", " "]).set(batch.deletes, None)
+        documents = json_lines(batch).set(batch.deletes, None)
         actions = [Action(*pair, merge=self.options["merge"]) for pair in zip(ids, documents, strict=True)]
         causes = send_bulk(self.options, actions, f"{_run_key(request, label)} {batch.positions.first()!r}")
         outcome.reject_items(batch.positions, pl.Series(causes, dtype=pl.String))

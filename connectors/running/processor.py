@@ -12,7 +12,7 @@ from connectors.columns import Cells, cells_of, changed, spelling
 from connectors.models import Connector, KeptBatch, Revision, WindowLog
 from connectors.pipes.base import Sending
 from connectors.pipes.loading import Loading
-from connectors.running import DISABLED, PROCESSOR
+from connectors.running import DISABLED, PINNED, PROCESSOR
 from connectors.running.bundles import bundled, unbundled
 from connectors.running.children import Children
 from connectors.running.feeds import PipedFeed
@@ -32,13 +32,11 @@ from edl.data.types import Input
 from edl.engine.steering import park
 from edl.engine.superseding import leave_out, require_newer_lines
 from edl.engine.turns import newer_requests, takes_turns_in
-from edl.errors import Refused, Unavailable
+from edl.errors import Refused, Waiting
 from edl.models.requests import in_queue
 from edl.registry import register
 from edl.states import Stage
 from edl.values import FieldType
-
-PINNED = "connector_revision"
 
 
 @register(PROCESSOR)
@@ -174,7 +172,8 @@ class ConnectorProcessor(Feeding):
         earlier = in_queue().filter(pk__lt=self.request.pk, turn=F("arrival")).order_by("pk")
         for target in sorted(read - {self._queue}):
             if first := earlier.filter(takes_turns_in(organization.client_id, target)).first():
-                raise Unavailable(f"{first} came first, and changes data that this connector uses.")
+                reason = f"{first} came first, and changes data that this connector uses."
+                raise Waiting(reason, over=lambda: False, retry_after=1)
 
     def _refuse_blind_retry(self) -> None:
         """Refuse where nothing tells what newer items have given a destination."""

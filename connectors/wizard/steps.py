@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import slugify
 
@@ -68,14 +69,16 @@ def saved_mapping(draft: Draft) -> Connector | None:
     return layout.connector if layout else None
 
 
+def datasets_for(draft: Draft) -> QuerySet[Dataset]:
+    """Those that were there before it."""
+    return Dataset.objects.filter(organization=draft.organization_id).exclude(pk=draft.own_dataset_id or 0)
+
+
 def likely_dataset(draft: Draft) -> Dataset | None:
     """The dataset that has its key, and most of the file's columns, among its fields."""
     columns = [column.name for column in Profile.of(draft.profile).columns]
-    datasets = Dataset.objects.filter(organization=draft.organization_id).exclude(
-        pk=draft.own_dataset_id or 0
-    )
     best, most = None, len(columns) / 2
-    for dataset in datasets.prefetch_related("fields").order_by("-pk")[:_DATASETS_COMPARED]:
+    for dataset in datasets_for(draft).prefetch_related("fields").order_by("-pk")[:_DATASETS_COMPARED]:
         found = set(suggest_fields(columns, list(fields_of(dataset))).values())
         if len(found) > most and found >= set(dataset.key_fields):
             best, most = dataset, len(found)

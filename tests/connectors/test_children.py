@@ -3,7 +3,7 @@
 import pytest
 
 from connectors.lifecycle import upgrade_connector
-from connectors.runs import kept_batches
+from connectors.operations.results import Result
 from edl.engine.inline import work_on
 from edl.engine.steering import reprocess_request
 from tests.connecting import make_connector, pipe
@@ -80,7 +80,7 @@ def test_an_item_whose_child_is_rejected_reaches_neither_dataset(sqlite, tiers):
     assert records(products) == [{"sku": "a", "name": "one"}]
     assert errors(request) == ['Item 2, from: "x" is not a number. (pipe "LoadDataset 2")']
     assert held(tiers) == "a1 b1 b10 c1"
-    assert [batch.positions.to_list() for batch in kept_batches(request, "prices")] == [[1]]
+    assert [batch.positions.to_list() for batch in Result(request, "prices").batches()] == [[1]]
 
 
 def test_rows_that_share_a_key_are_one_item_wherever_they_stand(database):

@@ -5,8 +5,9 @@ import pytest
 from connectors import lifecycle
 from connectors.descriptors import descriptor_document
 from connectors.models import Connector, Revision
+from connectors.operations.results import Result
 from connectors.pipes.base import Pipe
-from connectors.runs import kept_batches, run_document, runs_of
+from connectors.runs import run_document, runs_of
 from connectors.saved_pipes import delete_pipe, save_pipe
 from edl.engine.inline import work_on
 from edl.engine.steering import reprocess_request
@@ -30,7 +31,7 @@ def booked(name):
 
 
 def kept(request):
-    return [item for batch in kept_batches(work_on(request), "result") for item in batch.items()]
+    return [item for batch in Result(work_on(request), "result").batches() for item in batch.items()]
 
 
 def test_a_saved_pipe_may_stand_three_times_and_bookkeeping_comes_back_as_given():
@@ -159,3 +160,10 @@ def test_cancelling_voids_and_stops_and_deleting_keeps_the_history():
     with pytest.raises(Refused, match='no connector "feed"'):
         submit("feed", [{"sku": "c"}])
     assert list(runs_of(make_connector(pipe("NRTLink")))) == [queued, done]
+
+
+def test_the_log_warns_of_a_rule_whose_field_the_input_lacks(sqlite):
+    connector = make_connector(pipe("Validate", gtin=["eam"], pattern={"sku": "[A-Z]"}))
+    log = run_document(work_on(lifecycle.run_connector(connector, [{"sku": "A", "ean": "1"}])))["log"]
+    warnings = [entry["message"] for entry in log if entry["level"] == "WARNING"]
+    assert warnings == ['The input has no field "eam", which the pipe "Validate" names.']

@@ -98,9 +98,7 @@ def _matching(request: Any, draft: Draft) -> dict[str, Any]:
         "saved_link": saved and link(saved),
         "saved_into": saved and ", ".join(map(str, _datasets(saved))),
     }
-    datasets = Dataset.objects.filter(organization=draft.organization_id).exclude(
-        pk=draft.own_dataset_id or 0
-    )
+    datasets = steps.datasets_for(draft)
     may_make = request.user.has_perm(MAY_MAKE)
     if not request.user.has_perm(MAY_MAP) or not (may_make or datasets.exists()):
         return context

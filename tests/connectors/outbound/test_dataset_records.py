@@ -1,6 +1,7 @@
 import pytest
 from django.db import transaction
 
+from connectors.outbound.expressions import info_of
 from connectors.outbound.steering import send_everything
 from datasources.safety.editing import edit_record
 from datasources.safety.undoing import undo
@@ -153,3 +154,9 @@ def test_edits_full_feeds_and_undos_are_sent_and_a_dry_run_is_not(products, rece
     assert prices() == {"A": "5"}
     finish(*undo(shorter))
     assert prices() == {"A": "5", "B": "2"}
+
+
+def test_an_info_expression_s_arguments_are_counted_too():
+    assert list(info_of("sku, lpad(ean, 14, '0') AS gtin")) == ["sku", "gtin"]
+    with pytest.raises(Refused, match='"mod" takes 2'):
+        info_of("sku, mod(stock, 2, 3) AS odd")

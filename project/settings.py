@@ -1,5 +1,6 @@
 """Django settings, from the environment. With none set, Loadbay runs embedded under LOADBAY_HOME."""
 
+import gc
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,6 +10,9 @@ from project.attachments import attachment_storage
 from project.databases import databases
 from project.environment import Environment
 from project.home import secret_of
+
+# Start-up and batches make objects by the hundred thousand, and few cycles. Python would look every 700.
+gc.set_threshold(50_000)
 
 env = Environment()
 PACKAGE = Path(__file__).resolve().parent

@@ -1,6 +1,6 @@
 """Reads inputs at and past the default limits, and at two sizes, each in a process with capped resources.
 
-Usage: python benchmarks/limits.py [WORD], where WORD picks the cases whose names hold it.
+Usage: python -m benchmarks.limits [WORD], where WORD picks the cases whose names hold it.
 """
 
 import gzip
@@ -13,6 +13,8 @@ from functools import partial
 from pathlib import Path
 
 import django
+
+from benchmarks import limit_files
 
 MB = 1 << 20
 CPU_SECONDS, MEMORY = 30, 2048 * MB
@@ -52,6 +54,7 @@ LIMITS: list[tuple[str, Callable, int, int]] = [
     ("expansion.csv.gz", packed, 199, 201),
     ("depth.yaml", lambda n: "a: " + "[" * n + "]" * n, 49, 100_000),
     ("size.yaml", lambda n: "a: " + "x" * n * MB, 9, 11),
+    *limit_files.LIMITS,
 ]
 #: The same, with an amount that is also read ten times over.
 SIZES: list[tuple[str, Callable, int]] = [

@@ -1,7 +1,6 @@
 """Unpacks gzip, and a zip that holds one data file."""
 
 import gzip
-import lzma
 import tempfile
 import zipfile
 import zlib
@@ -41,7 +40,7 @@ def unpacked(source: Input) -> Iterator[Input]:
                         while chunk := stream.read(MB):
                             check_expansion(packed_size, copy.tell() + len(chunk))
                             copy.write(chunk)
-            except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZipFile, ValueError):
+            except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, ValueError):
                 raise BadInput("The archive is cut off or damaged. Send it again.") from None
             except NotImplementedError:
                 raise BadInput("The zip is packed by an unusual method. Pack it with Deflate.") from None
@@ -52,6 +51,11 @@ def unpacked(source: Input) -> Iterator[Input]:
         else:
             raise BadInput(f"The input is packed more than {_MOST_LAYERS} times over. Pack it only once.")
         yield source
+
+
+def is_unpackable(member: zipfile.ZipInfo) -> bool:
+    """zipfile unpacks bzip2 and LZMA with no bound on memory, whatever size the archive states."""
+    return member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
 def _open_member(source: Input, opened: ExitStack) -> tuple[str, IO[bytes] | BufferedIOBase] | None:
@@ -69,6 +73,8 @@ def _open_member(source: Input, opened: ExitStack) -> tuple[str, IO[bytes] | Buf
     member = _data_file(archive)
     if member.flag_bits & 1:
         raise BadInput("The zip is protected by a password. Send it without one.")
+    if not is_unpackable(member):
+        raise NotImplementedError
     check_expansion(source.path.stat().st_size, member.file_size)
     return _path(member).name, opened.enter_context(archive.open(member))
 

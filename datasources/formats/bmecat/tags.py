@@ -18,7 +18,7 @@ from datasources.formats.bmecat.walk import (
     Walker,
     keep,
 )
-from datasources.formats.xml.document import Element, inner_text, local_name
+from datasources.formats.xml.document import Element, attributes, inner_text, local_name
 from datasources.formats.xml.values import fields_of, value_of
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,2})?", re.ASCII)
@@ -53,7 +53,7 @@ def _number(key: str) -> Rule:
 
 
 def _typed(walker: Walker, element: Element, key: str, fields: Fields) -> None:
-    entry = dict(element.items())
+    entry = dict(attributes(element))
     entry["value"] = inner_text(element) or None
     fields.setdefault(key, []).append(entry)
 

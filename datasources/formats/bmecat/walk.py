@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from datasources.formats.xml.document import Element, inner_text, local_name
+from datasources.formats.xml.document import Element, attributes, inner_text, local_name
 from datasources.formats.xml.values import value_of
 
 Fields = dict[str, Any]
@@ -23,8 +23,9 @@ CALL, OTHER = 6, 7
 class Table(dict[str, Rule]):
     """Rules by tag, in any namespace. A rule for PRODUCT_X or X_PID serves ARTICLE_X or X_AID too."""
 
-    def __init__(self, attributes: dict[str, str] | None = None, **rules: Rule) -> None:
-        self.attributes, self.rules = attributes or {}, rules
+    def __init__(self, renamed: dict[str, str] | None = None, **rules: Rule) -> None:
+        """With `renamed`, the element's attributes are read too, some under other names."""
+        self.renamed, self.rules = renamed or {}, rules
 
     def __missing__(self, tag: str) -> Rule:
         name = local_name(tag)
@@ -66,8 +67,8 @@ class Walker:
                     keep(fields, local_name(child.tag), value_of(child))
             elif action == OBJECT:
                 found: Fields = {}
-                if how.attributes:
-                    found = {how.attributes.get(name, name): value for name, value in child.items()}
+                if how.renamed:
+                    found = {how.renamed.get(name, name): value for name, value in attributes(child)}
                 self.read(child, how, found)
                 if key in fields:
                     fields[key].append(found)

@@ -11,6 +11,7 @@ from python_calamine import CellError
 from edl.data.cells import Kind, to_cell
 
 _WHOLE_LIMIT = 2**53
+_FLAG_KINDS = {False: Kind.BOOLEAN.value, True: Kind.TEXT.value}
 _NUMBER_KINDS = {False: Kind.INTEGER.value, True: Kind.DECIMAL.value}
 
 
@@ -38,6 +39,9 @@ def read_column(values: Sequence[Any]) -> tuple[pl.Series, pl.Series | None]:
     sorts = set(map(type, values)) - {type(None)}
     if sorts <= {str}:
         return pl.Series(values, dtype=pl.String).replace("", None), None
+    if sorts == {bool}:
+        flags = pl.Series(values, dtype=pl.Boolean)
+        return flags.cast(pl.String), flags.is_null().replace_strict(_FLAG_KINDS)
     if sorts == {float}:
         text = pl.Series(values, dtype=pl.Float64).cast(pl.String).str.strip_suffix(".0")
         # Short, plain numbers are already spelt as `read_cell` spells them.

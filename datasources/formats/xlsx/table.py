@@ -19,6 +19,9 @@ from edl.data.sizes import resized
 from edl.data.types import Reading
 from edl.errors import BadInput
 
+#: As Python objects, rows take several times the memory that they take in a batch.
+_ROWS_AT_ONCE = 2_000
+
 
 def table_batches(sheet: Sheet, reading: Reading, header_row: int | None) -> Iterator[Batch]:
     header = _find_header(sheet, reading, header_row)
@@ -28,7 +31,7 @@ def table_batches(sheet: Sheet, reading: Reading, header_row: int | None) -> Ite
         if _is_item(row, header) or number in sheet.uncalculated
     )
     rows = filled_down(items, sheet.merges)
-    size = limits.batch_size(reading.size, len(next(sheet.rows())))
+    size = limits.batch_size(min(reading.size, _ROWS_AT_ONCE), len(next(sheet.rows())))
 
     def batches() -> Iterator[Batch]:
         while taken := list(islice(rows, size)):

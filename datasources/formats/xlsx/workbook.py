@@ -89,12 +89,11 @@ def open_sheet(path: Path, chosen: str, key_fields: Sequence[str]) -> Sheet:
 
 
 def _choose(path: Path, package: Package, chosen: str, key_fields: Sequence[str]) -> Sheet:
-    lengths = package.text_lengths()
     # Given a path, calamine would go by its suffix.
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
 
         def load(name: str) -> Sheet:
-            survey = Survey(package, name, lengths)
+            survey = Survey(package, name)
             return Sheet(workbook.get_sheet_by_name(name, load_merged_cells=True), survey)
 
         sheets = [each for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]

@@ -1,6 +1,6 @@
 """Reading an XML file piece by piece, in flat memory, with nothing fetched from outside it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
@@ -41,6 +41,14 @@ _ADVICE = {
 @lru_cache(maxsize=4096)
 def local_name(tag: str) -> str:
     return tag.rpartition("}")[2]
+
+
+def attributes(element: Element) -> Iterable[tuple[str, str]]:
+    """`element.items()`, whose time grows with the square of their number."""
+    if len(names := element.keys()) < 50:
+        return element.items()
+    limits.FIELDS.check(len(names), f"Line {element.sourceline}: the element {local_name(element.tag)}")
+    return zip(names, element.xpath("@*", smart_strings=False), strict=True)
 
 
 def inner_text(element: Element) -> str:

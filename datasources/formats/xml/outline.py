@@ -1,6 +1,6 @@
 """Finding the element that holds one record, from the outline of the whole file."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from datasources.formats.xml.document import Document, Element, Names, local_name
@@ -27,15 +27,22 @@ class Outline:
             return
         if complete and element.keys():
             self.fields.setdefault(path, set()).update(map(local_name, element.keys()))
-        children = element[:]
-        for child in children:
-            ended = complete or child is not children[-1]
-            if ended and not len(child) and (child.text or "").strip():
-                self.fields.setdefault(path, set()).add(local_name(child.tag))
-            self._visit(child, (*path, local_name(child.tag)), ended)
-            if ended:
-                child.clear()
+        self._visit_ended(element[:] if complete else element[:-1], path)
         del element[:-1]
+        if not complete and len(element):
+            self._visit(element[0], (*path, local_name(element[0].tag)), False)
+
+    def _visit_ended(self, children: list[Element], path: Names) -> None:
+        by_tag: dict[str, list[Element]] = defaultdict(list)
+        for child in children:
+            by_tag[child.tag].append(child)
+        for tag, alike in by_tag.items():
+            inner = (*path, local_name(tag))
+            if any(not len(child) and (child.text or "").strip() for child in alike):
+                self.fields.setdefault(path, set()).add(inner[-1])
+            for child in alike[:2]:
+                self._visit(child, inner, True)
+            self.counts[inner] += len(alike[2:])
 
     def candidates(self, key_fields: Sequence[str] = ()) -> list[Names]:
         """The paths that could be the record's: one where it is evident, none in a file without data."""

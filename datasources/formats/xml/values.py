@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from datasources.formats.xml.document import Element, inner_text, local_name
+from datasources.formats.xml.document import Element, attributes, inner_text, local_name
 from edl.data import limits
 
 _SCHEMA_HINT = "{http://www.w3.org/2001/XMLSchema-instance}"
@@ -41,7 +41,7 @@ def value_of(element: Element, depth: int = 0) -> Any:
 
 
 def _attributes(element: Element) -> dict[str, str | None]:
-    pairs = element.items()
+    pairs = attributes(element)
     return {local_name(name): value or None for name, value in pairs if not name.startswith(_SCHEMA_HINT)}
 
 

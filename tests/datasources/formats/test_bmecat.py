@@ -112,6 +112,12 @@ def test_groups_reach_their_products_in_every_batch(catalogue):
     assert [item.position for item in items] == list(range(1, 2001))
 
 
+def test_groups_are_found_in_a_catalogue_in_utf_16(catalogue):
+    path = catalogue(product("A") + mapping("A", 3))
+    path.write_bytes(path.read_text().encode("utf-16"))
+    assert read(path).items[0]["groups"] == [{"id": "3"}]
+
+
 def test_a_price_update_holds_only_the_id_and_prices(catalogue):
     outcome = read(catalogue(product("A", SAW, "update") + product("B", "", "update"), "T_UPDATE_PRICES"))
     assert set(outcome.items[0]) == {"id", "price", "currency", "price_type", "prices"}

@@ -173,11 +173,14 @@ def test_a_formula_gives_its_saved_result(book):
     assert (list(outcome.items[0].values()), outcome.problems) == ([2, None, 3], {})
 
 
-def test_a_number_shown_with_leading_zeros_keeps_them(book):
+@pytest.mark.parametrize("quote", "\"'")
+def test_a_number_shown_with_leading_zeros_keeps_them(book, quote):
     def pad(workbook):
         workbook.active["B2"].number_format = "00000"
 
-    assert read(book([[None, "zip", "n"], [None, 1067, 1067]], pad)).items == [{"zip": "01067", "n": 1067}]
+    path = book([[None, "zip", "n"], [None, 1067, 1067]], pad)
+    rewritten(path, SHEET, lambda xml: xml.replace(b'"', quote.encode()) + b" ")
+    assert read(path).items == [{"zip": "01067", "n": 1067}]
 
 
 def test_lying_dimensions_and_counts_are_ignored(book):
@@ -196,7 +199,8 @@ def test_a_stray_cell_far_away_is_named(book, stray):
 
 def test_a_stray_cell_outside_any_row_is_refused_too(book):
     stray, row = '<c r="XFD1048576"><v>1</v></c>', '<row r="1"><c r="A1"><v>1</v></c></row>'
-    assert "damaged" in refusal(with_cells(book([]), stray + row))
+    assert "damaged" in refusal(with_cells(book([]), stray.replace('"', "'") + row))
+    assert "as far as XFD1048576" in refusal(with_cells(book([]), stray + row))
     assert "as far as XFD1048576" in refusal(with_cells(book([]), row + stray))
 
 
@@ -208,6 +212,38 @@ def test_a_long_text_in_very_many_cells_is_refused(book):
 def test_a_workbook_that_expands_too_far_is_refused(book, settings):
     settings.LOADBAY_MAX_EXPANSION = 2
     assert "expands to more than 2 times" in refusal(with_cells(book([]), " " * 3 * 2**20))
+
+
+@pytest.mark.parametrize("quote", "\"'")
+@pytest.mark.parametrize(
+    ("limit", "said"),
+    [("survey.MAX_CELLS", "more than 5 cells"), ("survey.MAX_MERGES", "more than 5 merged ranges")],
+)
+def test_a_sheet_past_a_limit_is_refused_however_it_is_written(book, monkeypatch, quote, limit, said):
+    path = book([["sku", "a"], *([n, 1] for n in range(6))], merges=[f"A{n}:B{n}" for n in range(2, 8)])
+    rewritten(path, SHEET, lambda xml: xml.replace(b'"', quote.encode()) + b" ")
+    assert len(read(path, header_row=1).items) == 6
+    monkeypatch.setattr(f"datasources.formats.xlsx.{limit}", 5)
+    assert said in refusal(path)
+
+
+def test_too_many_texts_or_styles_are_refused(book, monkeypatch):
+    monkeypatch.setattr("datasources.formats.xlsx.package.MAX_TEXTS", 2)
+    assert read(with_texts(book([[1], [2]]), "ab")).items
+    assert "more than 2 different texts" in refusal(with_texts(book([[1], [2]]), "abc"))
+    monkeypatch.setattr("datasources.formats.xlsx.package.MAX_SETTINGS", 1000)
+    path = rewritten(
+        book([[1]]), "xl/styles.xml", lambda xml: xml.replace(b"<xf ", b"<xf/>" * 1000 + b"<xf ")
+    )
+    assert "more than 1,000 tags in its part xl/styles.xml" in refusal(path)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+@pytest.mark.parametrize("part", ["a.csv", "xl/workbook.xml"])
+def test_a_zip_whose_unpacking_has_no_bound_is_refused(tmp_path, method, part):
+    with zipfile.ZipFile(path := tmp_path / "data", "w", method) as archive:
+        archive.writestr(part, "a,b\n1,2\n")
+    assert "packed by an unusual method" in refusal(path)
 
 
 def test_a_damaged_workbook_is_refused(book):

@@ -119,6 +119,14 @@ def test_a_record_past_the_limit_is_refused(xml, settings):
     assert "p is larger than 1 MB" in refusal(xml(f"<d><p>{'<n>1</n>' * 200_000}</p></d>"), record="p")
 
 
+def test_many_attributes_are_read_up_to_the_limit_on_fields(xml, settings):
+    given = {f"a{number}": str(number) for number in range(60)}
+    path = xml("<d><p " + " ".join(f'{name}="{value}"' for name, value in given.items()) + "/></d>")
+    assert read(path, record="p").items == [given]
+    settings.LOADBAY_MAX_FIELDS = 59
+    assert "the element p has more than 59 fields" in refusal(path, record="p")
+
+
 def test_a_file_that_is_cut_off_anywhere_is_refused(xml):
     text = "<d>\n<p><n>1</n></p>\n<p><n>2</n></p></d>"
     for end in range(len(text)):

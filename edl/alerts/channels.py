@@ -1,5 +1,6 @@
 """The ways in which an alert travels."""
 
+import logging
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -14,6 +15,8 @@ from edl.http import AddressField, CallFailed, HttpOptions
 from edl.options import NamesField, OptionsForm, SecretField
 from edl.registry import Extension, Registry, register
 from edl.secrets import KEPT
+
+logger = logging.getLogger("loadbay.alerts")
 
 #: The longest that one try takes.
 SEND_SECONDS = 60
@@ -76,15 +79,18 @@ class Email(ChannelType):
     def send(self, message: Message) -> None:
         from django.core.mail import EmailMessage
 
+        from edl.alerts.mail import send_mail
+
         if not settings.LOADBAY_HAS_EMAIL:
             raise Refused("No mail server is set. Set EMAIL_URL, and start Loadbay again.")
         domain = settings.DEFAULT_FROM_EMAIL.rpartition("@")[2].strip("> ")
         headers = {"Message-ID": f"<{message.id}@{domain}>", "Auto-Submitted": "auto-generated"}
         subject = f"[Loadbay] {message.subject}"
-        try:
-            EmailMessage(subject, message.text, to=self.options["to"], headers=headers).send()
-        except OSError as error:
-            raise Unavailable(f"The mail server did not take the message: {error}") from None
+        if refused := send_mail(EmailMessage(subject, message.text, to=self.options["to"], headers=headers)):
+            told = f"The message went to the others, but the mail server refused {refused}."
+            if message.event == "test":
+                raise Refused(told)
+            logger.warning(told)  # Another try would send it to the others again.
 
 
 @register("webhook")

@@ -14,7 +14,7 @@ from edl.engine.failures import explain
 from edl.engine.leases import in_seconds
 from edl.models import Alert, AlertChannel
 from edl.monitoring import Problem, Scope, attention
-from edl.monitoring.problems import counted
+from edl.wording import counted
 
 logger = logging.getLogger("loadbay.alerts")
 

@@ -69,6 +69,11 @@ class Processor(Extension):
         """Requests with the same target apply in the order of their arrival. None waits for nothing."""
         return f"process:{self.request.process_id}"
 
+    def require_pinned(self, name: str) -> None:
+        """For `accept`, where only Loadbay itself submits. No caller can pin anything."""
+        if name not in self.request.pinned:
+            raise Refused(f'The Process "{self.request.process.key}" takes no Requests from outside.')
+
     def in_earnest(self) -> "Process":
         """Called when this dry run is applied. Return the Process that is to take its input."""
         return self.request.process

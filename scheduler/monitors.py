@@ -21,7 +21,7 @@ from edl.monitoring import (
     metrics,
 )
 from edl.monitoring.maps import configurations_in, process_node
-from edl.monitoring.problems import counted
+from edl.wording import counted
 from scheduler.listeners.readiness import mode_faults, state_of, switched_off
 from scheduler.models import FailedMessage, Job, JobRun, Listener, ListenerState, MessageState, Setup
 

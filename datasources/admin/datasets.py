@@ -1,7 +1,5 @@
 """The Datasets window: making a dataset, its download, and deleting it."""
 
-import tempfile
-from contextlib import ExitStack
 from typing import Any
 
 from django import forms
@@ -21,6 +19,7 @@ from datasources.models import Dataset, Field
 from edl.access import SUBMIT
 from edl.admin import Menu, OwnedAdmin, Section, StyledForm, link, page
 from edl.admin.deleting import consequences
+from edl.downloads import download_of
 from edl.errors import Refused
 from edl.options import NamesField
 
@@ -47,7 +46,10 @@ class NewFields(TabularInline):
             kwargs["widget"] = UnfoldAdminTextInputWidget
         else:
             kwargs["initial"] = "text"
-        return super().formfield_for_dbfield(db_field, request, **kwargs)
+        field = super().formfield_for_dbfield(db_field, request, **kwargs)
+        if field:  # A table's heading labels no input.
+            field.widget.attrs["aria-label"] = field.label
+        return field
 
 
 class DeleteForm(StyledForm):
@@ -105,12 +107,8 @@ class DatasetAdmin(RecordPages, FieldPages, TrailPages, OwnedAdmin):
     @page()
     def download(self, request: HttpRequest, dataset: Dataset) -> FileResponse:
         format = request.GET.get("format", "csv")
-        with ExitStack() as unless_sent:
-            export(dataset, format, file := unless_sent.enter_context(tempfile.TemporaryFile()))
-            unless_sent.pop_all()
-        file.seek(0)
-        name = f"{dataset.key}.{format}"
-        return FileResponse(file, as_attachment=True, filename=name, content_type=CONTENT_TYPES[format])
+        name, content_type = f"{dataset.key}.{format}", CONTENT_TYPES.get(format, "")
+        return download_of(lambda file: export(dataset, format, file), name, content_type)
 
     def _delete_view(self, request: HttpRequest, object_id: str, extra_context: Any) -> Any:
         if (dataset := self.get_object(request, object_id)) is None:

@@ -4,13 +4,12 @@ from typing import Any
 
 from django import forms
 from django.http import HttpRequest
-from django.template.loader import render_to_string
 
 from datasources.datasets.fields import InUse, add_field, change_field, drop_field
 from datasources.datasets.uses import uses_of
 from datasources.models import Dataset, Field
-from edl.admin import ConfinedAdmin, StyledForm, link, page, table
-from edl.admin.lists import as_number, page_number
+from edl.admin import ConfinedAdmin, Panel, StyledForm, link, page
+from edl.admin.lists import as_number
 from edl.errors import LoadbayError, NotFound
 
 FIELDS_PER_PAGE = 50
@@ -39,8 +38,7 @@ class DropForm(StyledForm):
 
 class FieldPages(ConfinedAdmin):
     def field_list(self, request: HttpRequest, dataset: Dataset) -> str:
-        number = page_number(request.GET.get("fields", ""))
-        fields = list(dataset.fields.all()[(number - 1) * FIELDS_PER_PAGE : number * FIELDS_PER_PAGE + 1])
+        panel = Panel(request, "fields", FIELDS_PER_PAGE)
         may_change, may_drop = (self.permits(request, action, dataset) for action in ("change", "delete"))
 
         def action(page: str, label: str, field: Field, offered: bool) -> str:
@@ -56,18 +54,10 @@ class FieldPages(ConfinedAdmin):
                 action("field", "Change", field, may_change),
                 action("drop", "Drop", field, may_drop and field.name not in dataset.key_fields),
             ]
-            for field in fields[:FIELDS_PER_PAGE]
+            for field in dataset.fields.all()[panel.start : panel.stop]
         ]
-        context = {
-            "title": "Fields",
-            "name": "fields",
-            "body": table(["Name", "Type", "Type from", "SQL column", "Index", "", ""], rows)
-            if rows
-            else "The first file that is loaded brings them.",
-            "previous": number > 1 and f"?fields={number - 1}#fields",
-            "next": len(fields) > FIELDS_PER_PAGE and f"?fields={number + 1}#fields",
-        }
-        return render_to_string("edl/panel.html", context)
+        headers = ["Name", "Type", "Type from", "SQL column", "Index", "", ""]
+        return panel.render("Fields", headers, rows, empty="The first file that is loaded brings them.")
 
     @page("Add a field", permission="change")
     def field(self, request: HttpRequest, dataset: Dataset) -> Any:

@@ -4,9 +4,7 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.contrib import admin
 from django.http import HttpResponse, HttpResponseRedirect
-from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from datasources.datasets.loading import process_of
@@ -14,7 +12,7 @@ from datasources.datasets.plain_loads import plain_load
 from datasources.datasets.records import has_records
 from datasources.models import Dataset, Field
 from edl.access import SUBMIT, visible
-from edl.admin import DropWidget, Menu, Section, StyledForm, site_page
+from edl.admin import DropWidget, Menu, Section, StyledForm, show_page, site_page
 from edl.admin.lists import as_number, search_box_for
 from edl.admin.option_inputs import OptionInput
 from edl.admin.processes import READING
@@ -162,4 +160,4 @@ def submit_file(request: Any) -> HttpResponse:
             form.add_error(None, str(error))
     context = {"title": "Submit a file", "form": form, "submit_label": "Submit"}
     context["reading_open"] = any(field.errors for field in form.reading_fields())
-    return TemplateResponse(request, "datasources/submit.html", admin.site.each_context(request) | context)
+    return show_page(request, "datasources/submit.html", **context)

@@ -3,10 +3,9 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.loader import render_to_string
-from django.template.response import TemplateResponse
 from django.utils.html import format_html
 
 from datasources.admin.records import query, record_link, record_url
@@ -15,9 +14,22 @@ from datasources.safety.editing import edit_or_refuse, typed_in
 from datasources.trail.finding import find_key
 from datasources.trail.trails import LABELS, UNCERTAIN, trail_of, whence
 from edl.access import STEER, organizations_of
-from edl.admin import ConfinedAdmin, Menu, Section, StyledForm, badge, link, moment, page, site_page, table
+from edl.admin import (
+    ConfinedAdmin,
+    Menu,
+    Panel,
+    Section,
+    StyledForm,
+    badge,
+    link,
+    moment,
+    page,
+    show_page,
+    site_page,
+    table,
+)
 from edl.admin.display import shortened, value
-from edl.admin.lists import as_number, page_number
+from edl.admin.lists import as_number
 from edl.admin.reports import changed_fields
 from edl.errors import LoadbayError, NotFound
 from edl.models import Line, OutputContent, Request
@@ -40,17 +52,10 @@ class EditForm(StyledForm):
 class TrailPages(ConfinedAdmin):
     @page()
     def record(self, request: HttpRequest, dataset: Dataset) -> HttpResponse:
-        number = page_number(request.GET.get("history", ""))
-        skip = (number - 1) * CHANGES_PER_PAGE
-        trail = trail_of(dataset, request.GET.get("key", ""), skip=skip, limit=CHANGES_PER_PAGE + 1)
+        panel = Panel(request, "history", CHANGES_PER_PAGE)
+        trail = trail_of(dataset, request.GET.get("key", ""), skip=panel.start, limit=CHANGES_PER_PAGE + 1)
         key, changes = trail["key"], trail["changes"]
-        history = _panel(
-            "History",
-            ["When", "What", "By", "Values"],
-            [_change_cells(change) for change in changes[:CHANGES_PER_PAGE]],
-            previous=number > 1 and f"{query(key=key, history=number - 1)}#history",
-            next=len(changes) > CHANGES_PER_PAGE and f"{query(key=key, history=number + 1)}#history",
-        )
+        history = panel.render("History", ["When", "What", "By", "Values"], list(map(_change_cells, changes)))
         gone = "This record has been deleted." if changes else "This record has never been loaded."
         return self.render(
             request,
@@ -131,11 +136,11 @@ def find(request: Any) -> HttpResponse:
         ]
         panels = [_panel("Records", ["Dataset", "Key", ""], records), _errors(found)]
         context["panels"] = list(filter(None, [*panels, _deliveries(found, "Last deliveries")]))
-    return TemplateResponse(request, "datasources/find.html", admin.site.each_context(request) | context)
+    return show_page(request, "datasources/find.html", **context)
 
 
-def _panel(title: str, headers: list[str], rows: list[list[Any]], **pages: Any) -> str:
-    context = {"title": title, "name": title.split()[-1].lower(), "body": table(headers, rows), **pages}
+def _panel(title: str, headers: list[str], rows: list[list[Any]]) -> str:
+    context = {"title": title, "name": title.split()[-1].lower(), "body": table(headers, rows)}
     return render_to_string("edl/panel.html", context) if rows else ""
 
 

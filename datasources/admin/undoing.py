@@ -4,14 +4,12 @@ from itertools import islice
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponseRedirect
-from django.template.loader import render_to_string
 from django.utils.html import format_html
 
 from datasources.admin.records import record_link
 from datasources.models import Dataset
 from datasources.safety.undoing import Undo, changed_datasets, left_alone, undo
-from edl.admin import button, link, table
-from edl.admin.lists import page_number
+from edl.admin import Panel, button, link
 from edl.admin.requests import RequestAdmin
 from edl.models import Request
 from edl.states import Stage
@@ -42,19 +40,11 @@ def undo_panel(request: HttpRequest, row: Request) -> str:
         last = undos.order_by("pk").last()
         return format_html('<p class="lb-card">Its undo is {}.</p>', link(last)) if last else ""
     undone = format_html('<p class="lb-card">The undo of {}.</p>', link(Request(pk=row.pinned[Undo.verb])))
-    number = page_number(request.GET.get("left", ""))
-    keys = list(islice(left_alone(row), (number - 1) * PER_PAGE, number * PER_PAGE + 1))
+    panel = Panel(request, "left", PER_PAGE)
     dataset = Dataset.objects.filter(pk__in=row.pinned.get("datasets", ())).first()
-    if not keys or not dataset:
-        return undone
-    context = {
-        "title": "Left alone, having changed since",
-        "name": "left",
-        "body": table(["Record"], [[record_link(dataset, key)] for key in keys[:PER_PAGE]]),
-        "previous": number > 1 and f"?left={number - 1}#left",
-        "next": len(keys) > PER_PAGE and f"?left={number + 1}#left",
-    }
-    return undone + render_to_string("edl/panel.html", context)
+    keys = islice(left_alone(row), panel.start, panel.stop)
+    rows = [[record_link(dataset, key)] for key in keys] if dataset else []
+    return format_html("{}{}", undone, panel.render("Left alone, having changed since", ["Record"], rows))
 
 
 RequestAdmin.panels.insert(0, undo_panel)

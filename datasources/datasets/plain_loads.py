@@ -9,8 +9,7 @@ from django.db import transaction
 from datasources.datasets.first_loads import FIRST_LOAD, dataset_to_load
 from datasources.datasets.loading import SIZES, LoadDataset, process_of
 from datasources.datasets.table import DatasetTable
-from datasources.models import Dataset
-from edl.errors import Refused
+from datasources.models import Dataset, Field
 from edl.models import Client, Organization, Process
 from edl.registry import register
 from edl.values import FieldType
@@ -28,7 +27,7 @@ def plain_load(
         if not (dry_run and origin == FIRST_LOAD):
             return {"process": process_of(dataset), "origin": origin, "pinned": {}}
         # It was defined only to have the definition checked.
-        declared = dict(dataset.fields.filter(typed="declared").values_list("name", "type"))
+        declared = dict(dataset.fields.filter(typed=Field.Typed.DECLARED).values_list("name", "type"))
         transaction.set_rollback(True)
     process = Process.objects.generate(
         f"new-dataset.{organization.key}"[:120],
@@ -54,8 +53,7 @@ class ImaginedLoad(LoadDataset):
         """Each Request names its own dataset."""
 
     def accept(self, data: Any) -> Any:
-        if _DEFINITION not in self.request.pinned or not self.request.dry_run:
-            raise Refused(f'The Process "{self.request.process.key}" takes no Requests from outside.')
+        self.require_pinned(_DEFINITION)
         return data
 
     @cached_property

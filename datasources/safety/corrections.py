@@ -10,7 +10,6 @@ from datasources.datasets.loading import SIZES, DatasetProcessor
 from datasources.datasets.records import bare_records
 from datasources.datasets.table import DatasetTable
 from datasources.models import Dataset
-from edl.errors import Refused
 from edl.models import Process
 
 
@@ -38,8 +37,7 @@ class Correction(DatasetProcessor):
         )
 
     def accept(self, data: Any) -> Any:
-        if self.verb not in self.request.pinned:
-            raise Refused(f'The Process "{self.request.process.key}" takes no Requests from outside.')
+        self.require_pinned(self.verb)
         return super().accept(data)
 
     def open_table(self) -> DatasetTable:

@@ -16,8 +16,9 @@ from edl.admin import (
 from edl.admin.actions import button, page
 from edl.admin.base import ConfinedAdmin, ConfinedInline, OwnedAdmin, ReadOnlyAdmin, RequestPartAdmin
 from edl.admin.display import badge, facts, link, moment, table, text_block
-from edl.admin.navigation import Menu, Section, site_page
+from edl.admin.navigation import Menu, Section, show_page, site_page
 from edl.admin.option_sets import OptionSet, OptionsMixin
+from edl.admin.panels import Panel
 from edl.admin.widgets import DropWidget, StyledForm
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "OptionSet",
     "OptionsMixin",
     "OwnedAdmin",
+    "Panel",
     "ReadOnlyAdmin",
     "RequestPartAdmin",
     "Section",
@@ -38,6 +40,7 @@ __all__ = [
     "link",
     "moment",
     "page",
+    "show_page",
     "site_page",
     "table",
     "text_block",

@@ -16,7 +16,7 @@ from edl.access import clients_of, visible
 from edl.admin.actions import ActionsMixin
 from edl.admin.deleting import consequences
 from edl.admin.lists import InfinitePaginator, VisibleRelatedFilter, search_box_for
-from edl.admin.navigation import Menu
+from edl.admin.navigation import Menu, show_page
 from edl.admin.trees import TreeField, TreeWidget
 from edl.errors import LoadbayError
 from edl.models import Client, Organization
@@ -90,9 +90,8 @@ class ConfinedAdmin(Confined, ActionsMixin, ModelAdmin, _WithoutThemeDatasets):
     def render(
         self, request: HttpRequest, template: str, row: Any = None, **context: Any
     ) -> TemplateResponse:
-        """A page of this window. Its template extends `edl/page.html`, or is `edl/form.html`."""
-        shared = {**self.admin_site.each_context(request), "opts": self.opts, "original": row}
-        return TemplateResponse(request, template, shared | context)
+        """A page of this window."""
+        return show_page(request, template, **{"opts": self.opts, "original": row} | context)
 
     # Lists
 

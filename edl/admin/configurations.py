@@ -12,7 +12,7 @@ from edl.access import clients_of
 from edl.admin.actions import page
 from edl.admin.base import ConfinedAdmin, ConfinedInline
 from edl.admin.display import badge, table
-from edl.admin.navigation import Menu, Section, site_page
+from edl.admin.navigation import Menu, Section, show_page, site_page
 from edl.admin.option_sets import OptionSet, OptionsMixin
 from edl.admin.processes import PROCESSOR, may_set_options
 from edl.admin.widgets import StyledForm
@@ -143,4 +143,4 @@ def list_output_types(request: HttpRequest) -> TemplateResponse:
     body = table(["Search key", "Name", *(f"Requires {name}" for name in REQUIRABLE), "Stores content"], rows)
     introduction = "Output Types come with installed code. An output in an EDL Configuration chooses one."
     context = {"title": "EDL Output Types", "introduction": introduction, "body": body}
-    return TemplateResponse(request, "edl/page.html", admin.site.each_context(request) | context)
+    return show_page(request, "edl/page.html", **context)

@@ -2,17 +2,15 @@
 
 from typing import Any
 
-from django.contrib import admin
 from django.http import HttpResponse
-from django.template.response import TemplateResponse
 from django.utils.html import format_html_join
 
 from edl.access import STEER
 from edl.admin.display import badge, table
-from edl.admin.navigation import Menu, Section, site_page
+from edl.admin.navigation import Menu, Section, show_page, site_page
 from edl.monitoring import Scope
 from edl.monitoring.health import examine
-from edl.monitoring.problems import counted
+from edl.wording import counted
 
 
 def _with_code(text: str) -> str:
@@ -46,4 +44,4 @@ def health(request: Any) -> HttpResponse:
         "may_call": may_call,
         "called": called,
     }
-    return TemplateResponse(request, "edl/health.html", admin.site.each_context(request) | context)
+    return show_page(request, "edl/health.html", **context)

@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
@@ -16,15 +16,16 @@ from django.utils.html import format_html
 from edl.access import STEER, visible
 from edl.admin.display import badge, link, moment, table
 from edl.admin.lists import as_number, page_number
-from edl.admin.navigation import Menu, Section, site_page
+from edl.admin.navigation import Menu, Section, show_page, site_page
 from edl.admin.requests import RequestAdmin
 from edl.admin.widgets import StyledForm
 from edl.errors import LoadbayError
 from edl.inbox.errands import Done, apply_to_group
-from edl.inbox.groups import VALUES_SAMPLED, Group, common_values, counted, groups_of, lines_of, processes_of
+from edl.inbox.groups import VALUES_SAMPLED, WHOLE, Group, common_values, groups_of, lines_of, processes_of
 from edl.inbox.remedies import Remedy
 from edl.models import Cause, Intervention, Process, Request
 from edl.processor import processor_for
+from edl.wording import counted
 
 VIEW = "edl.view_line"
 PER_PAGE, _PROCESSES, _IN_A_PANEL = 50, 10, 10
@@ -39,7 +40,7 @@ class ReplaceForm(StyledForm):
 
 def show(request: HttpRequest, page: str, **context: Any) -> TemplateResponse:
     context["may_steer"] = request.user.has_perm(STEER)
-    return TemplateResponse(request, f"edl/inbox/{page}.html", admin.site.each_context(request) | context)
+    return show_page(request, f"edl/inbox/{page}.html", **context)
 
 
 def address(name: str, *args: Any, **query: Any) -> str:
@@ -195,7 +196,7 @@ def errors_panel(request: HttpRequest, row: Request) -> str:
     """A Request's open errors by cause, and what people have done about them."""
     if not request.user.has_perm(VIEW):
         return ""
-    parts = row.causes.exclude(kind__in=(Cause.Kind.REQUEST, Cause.Kind.HELD))
+    parts = row.causes.exclude(kind__in=WHOLE)
     groups = groups_of(parts, 0, _IN_A_PANEL)
     has_rows = any(group.cause.kind == Cause.Kind.ITEM for group in groups) and is_mendable(row)
     context = {

@@ -87,8 +87,9 @@ def one_error(request: Any, pk: int) -> HttpResponseBase:
     is_open, posted = line.status == Status.ERROR, request.method == "POST"
     if posted and not request.user.has_perm(STEER):
         raise PermissionDenied
-    editable = is_open and line.single and request.user.has_perm(STEER) and is_mendable(line.request)
-    item = line.batch() if line.single else None
+    # An item that Loadbay made, such as a stream's, holds only its own bookkeeping.
+    item = line.batch() if line.single and is_mendable(line.request) else None
+    editable = is_open and item is not None and request.user.has_perm(STEER)
     form = ItemForm(line, item or Batch.of_items([{}]), editable, request.POST if posted else None)
     if form.is_valid():
         try:

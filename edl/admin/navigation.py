@@ -6,9 +6,11 @@ from enum import Enum
 from functools import wraps
 from typing import Any
 
+from django.contrib import admin
 from django.contrib.admin import AdminSite
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
+from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.text import capfirst
 
@@ -60,6 +62,11 @@ def site_page(route: str, name: str, *, permission: str, menu: Menu | None = Non
         return view
 
     return decorate
+
+
+def show_page(request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
+    """Inside the admin's frame. The template extends `edl/page.html`, or is that or `edl/form.html`."""
+    return TemplateResponse(request, template, admin.site.each_context(request) | context)
 
 
 def page_urls(site: AdminSite) -> list[URLPattern]:

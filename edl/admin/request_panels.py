@@ -5,11 +5,11 @@ from typing import Any
 from django.db.models.functions import Left
 from django.forms.utils import pretty_name
 from django.http import HttpRequest
-from django.template.loader import render_to_string
 from django.urls import reverse
 
-from edl.admin.display import badge, facts, link, moment, table
-from edl.admin.lists import count_up_to, page_number
+from edl.admin.display import badge, facts, link, moment
+from edl.admin.lists import count_up_to
+from edl.admin.panels import Panel
 from edl.data.formats import options_form
 from edl.data.names import quoted
 from edl.data.types import data_types
@@ -23,8 +23,10 @@ _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 def lines_panel(request: HttpRequest, row: Request) -> str:
-    number = page_number(request.GET.get("lines", ""))
-    start, stop = (number - 1) * PER_PAGE, number * PER_PAGE + 1
+    if not request.user.has_perm("edl.view_line"):
+        return ""
+    panel = Panel(request, "lines", PER_PAGE)
+    start, stop = panel.start, panel.stop
     # With every column of the index named, neither query reads more than its page.
     lines = row.lines.filter(single__in=[False, True]).order_by("single", "status", "pk")
     shown = lines.annotate(message=_MESSAGE).only("request", "status", "position", "size")
@@ -38,43 +40,24 @@ def lines_panel(request: HttpRequest, row: Request) -> str:
         for line in found
     ]
     headers = ["Line", "Status", f"First {row.reading.get('noun', 'item').lower()}", "Items", "Error message"]
-    return _panel(request, row, "Request Lines", "lines", "line", number, headers, cells)
+    return panel.render("Request Lines", headers, cells, all=_list_of("line", row))
 
 
 def outputs_panel(request: HttpRequest, row: Request) -> str:
-    number = page_number(request.GET.get("outputs", ""))
+    if not request.user.has_perm("edl.view_outputcontent"):
+        return ""
+    panel = Panel(request, "outputs", PER_PAGE)
     outputs = row.outputs.select_related("output").annotate(message=_MESSAGE).order_by("pk")
     cells = [
         [link(sent), badge(sent.get_status_display()), sent.output, moment(sent.executed_at), sent.message]
-        for sent in outputs.defer("content", "reply", "error")[
-            (number - 1) * PER_PAGE : number * PER_PAGE + 1
-        ]
+        for sent in outputs.defer("content", "reply", "error")[panel.start : panel.stop]
     ]
     headers = ["Content", "Status", "Output", "Execution date", "Error message"]
-    return _panel(request, row, "Output Content", "outputs", "outputcontent", number, headers, cells)
+    return panel.render("Output Content", headers, cells, all=_list_of("outputcontent", row))
 
 
-def _panel(
-    request: HttpRequest,
-    row: Request,
-    title: str,
-    name: str,
-    model: str,
-    number: int,
-    headers: list,
-    cells: list,
-) -> str:
-    if not request.user.has_perm(f"edl.view_{model}") or (not cells and number == 1):
-        return ""
-    context = {
-        "title": title,
-        "name": name,
-        "body": table(headers, cells[:PER_PAGE]),
-        "previous": number > 1 and f"?{name}={number - 1}#{name}",
-        "next": len(cells) > PER_PAGE and f"?{name}={number + 1}#{name}",
-        "all": f"{reverse(f'admin:edl_{model}_changelist')}?request={row.pk}",
-    }
-    return render_to_string("edl/panel.html", context)
+def _list_of(model: str, row: Request) -> str:
+    return f"{reverse(f'admin:edl_{model}_changelist')}?request={row.pk}"
 
 
 def reading_facts(used: dict[str, Any]) -> dict[str, str]:

@@ -13,10 +13,10 @@ from edl.api.bodies import document_of
 from edl.api.callers import Caller, authenticate
 from edl.api.errors import ApiError, as_api_error
 from edl.api.rendering import FirstChoice, Renderer
+from edl.errors import is_panic
 from edl.models.api_keys import Scope
 
 __all__ = ["ApiError", "ApiView", "Call", "Scope"]
-from edl.errors import is_panic
 
 
 class Call(request.Request):

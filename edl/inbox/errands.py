@@ -84,8 +84,7 @@ class Errand(Processor):
     selectable = False
 
     def accept(self, data: Any) -> Any:
-        if "remedy" not in self.request.pinned:
-            raise Refused(f'The Process "{self.request.process.key}" takes no Requests from outside.')
+        self.require_pinned("remedy")
         return data
 
     def unwrap(self, source: Input) -> Any:

@@ -1,5 +1,6 @@
 """Open errors, grouped by cause. Callers confine `Cause` rows to what their user may see."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -7,13 +8,12 @@ from django.db.models import Count, Max, QuerySet, Sum
 
 from edl.models import Cause, Line, OutputContent, Request
 from edl.states import Status
+from edl.wording import counted
 
 VALUES_SAMPLED, _REQUESTS_SAMPLED = 1_000, 500
 _NOUNS: dict[str, str] = {"item": "item", "line": "item", "output": "output"}
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+#: The kinds that are about a Request as a whole, and so have no Lines or outputs.
+WHOLE = (Cause.Kind.REQUEST, Cause.Kind.HELD)
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,11 @@ class Group:
 
     @property
     def title(self) -> str:
-        """Such as "price is not a number". A cause in lower case completes a sentence about a value."""
+        """Such as "price is not a number". A first word in lower case follows on from a value."""
         field, text = self.cause.field, self.cause.text.removesuffix(".")
         if self.size == 1 and self.cause.kind != Cause.Kind.ITEM:
             return self.cause.example
-        return f"{field}{' ' if text[:1].islower() else ': '}{text}" if field else text
+        return f"{field}{' ' if re.match('[a-z]+( |$)', text) else ': '}{text}" if field else text
 
     @property
     def extent(self) -> str:

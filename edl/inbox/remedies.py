@@ -9,7 +9,7 @@ from django.db import OperationalError, connection
 
 from edl.engine import steering
 from edl.errors import Refused
-from edl.inbox.groups import errors_of
+from edl.inbox.groups import WHOLE, errors_of
 from edl.inbox.mending import replace_value, set_values
 from edl.inbox.settling import record, settle, skip_lines
 from edl.models import Cause, Line, Request
@@ -22,7 +22,6 @@ T = TypeVar("T")
 AT_ONCE = 2_000
 _DEADLOCK, _TRIES = "40P01", 4
 _DONE = {"retry": "Retried", "discard": "Discarded", "replace": "Fixed"}
-_WHOLE = (Cause.Kind.REQUEST, Cause.Kind.HELD)
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,7 @@ def _still_open(locked: Request, line: Line) -> Any:
 
 def portions(cause: Cause) -> Iterator[tuple[int, int]]:
     """The first and last id of each portion of the Lines or outputs that are open now."""
-    if cause.kind in _WHOLE:
+    if cause.kind in WHOLE:
         yield 0, 0
         return
     last = 0
@@ -102,10 +101,10 @@ def apply_to_portion(remedy: Remedy, request: int, digest: int, first: int, last
         errors = errors_of(cause).filter(pk__range=(first, last))
         if cause.kind in (Cause.Kind.ITEM, Cause.Kind.LINE):
             return _to_lines(remedy, locked, cause, errors)
-        size = 1 if cause.kind in _WHOLE else errors.count()
+        size = 1 if cause.kind in WHOLE else errors.count()
         if size:
             record(locked, remedy.by, _DONE[remedy.action], size)
-            (_to_request if cause.kind in _WHOLE else _to_outputs)(remedy, locked, errors)
+            (_to_request if cause.kind in WHOLE else _to_outputs)(remedy, locked, errors)
         return size
 
 

@@ -11,7 +11,8 @@ from edl.engine.failures import failure_of
 from edl.engine.stages import announce_end, verdict
 from edl.engine.summaries import summary
 from edl.errors import Refused
-from edl.models import Cause, Intervention, Request
+from edl.inbox.groups import WHOLE
+from edl.models import Intervention, Request
 from edl.processor import processor_for
 from edl.states import Move, Status
 
@@ -26,8 +27,7 @@ def skip_lines(locked: Request, lines: QuerySet, **changes: object) -> int:
 def settle(locked: Request, *, discarded: bool) -> None:
     """Bring an ended Request's response in step with its counts, and end its Error if nothing is left."""
     locked.refresh_from_db()
-    as_a_whole = locked.causes.filter(kind__in=(Cause.Kind.REQUEST, Cause.Kind.HELD))
-    if locked.status != Status.ERROR or as_a_whole.exists():
+    if locked.status != Status.ERROR or locked.causes.filter(kind__in=WHOLE).exists():
         return
     error, response = locked.error, summary(locked)
     with suppress(Refused):  # Its Process is no longer configured.

@@ -1,9 +1,7 @@
 """Rejected rows as a workbook in the supplier's own columns. `edl.data.returns` reads it back."""
 
 import datetime as dt
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
@@ -23,6 +21,7 @@ from edl.data.cells import Kind
 from edl.data.names import match_names
 from edl.data.returns import CAUSE, NOTES, SHEET, Notes, fingerprint
 from edl.data.sheets import XLSX_TYPE
+from edl.downloads import download_of
 from edl.engine.error_lines import items_of
 from edl.errors import Refused
 from edl.inbox.mending import mender_for
@@ -48,11 +47,7 @@ class _Row:
 
 
 def rejects_file(causes: QuerySet[Cause]) -> FileResponse:
-    with ExitStack() as stack:
-        write_rejects(causes, file := stack.enter_context(tempfile.TemporaryFile()))
-        file.seek(0)
-        stack.pop_all()  # The response closes it.
-    return FileResponse(file, as_attachment=True, filename="rejected-rows.xlsx", content_type=XLSX_TYPE)
+    return download_of(lambda file: write_rejects(causes, file), "rejected-rows.xlsx", XLSX_TYPE)
 
 
 def write_rejects(causes: QuerySet[Cause], into: IO[bytes]) -> None:

@@ -14,8 +14,8 @@ from edl.engine.failures import HELD, REJECTED
 from edl.models import Line, Request
 from edl.monitoring import Problem, Scope, attention
 from edl.monitoring.maps import process_node
-from edl.monitoring.problems import counted
 from edl.states import OPEN, UNFINISHED, Status
+from edl.wording import counted
 
 #: The causes of one Process that are told apart. The rest share one problem.
 MOST_CAUSES = 5

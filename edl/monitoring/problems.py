@@ -66,7 +66,3 @@ def problems_in(scope: Scope) -> list[Problem]:
                 Problem("unchecked", name, None, title, cause if scope.system else "", fleeting=True)
             )
     return sorted(found, key=lambda problem: problem.urgency)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

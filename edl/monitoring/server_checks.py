@@ -17,8 +17,8 @@ from django.utils.module_loading import import_string
 from edl.management.migrating import pending_migrations
 from edl.monitoring import Fault, Probe, Problem, Scope, attention, health_check
 from edl.monitoring.health import run_probes
-from edl.monitoring.problems import counted
 from edl.monitoring.pulses import BEAT, QUEUES, SWEEP, WATCHER, Pulses
+from edl.wording import counted
 
 _GB = 10**9
 _LEAST_FREE = _GB

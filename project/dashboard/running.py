@@ -9,9 +9,9 @@ from edl.admin.lists import LOOK_AHEAD, count_up_to
 from edl.engine.summaries import reasons_for_waiting
 from edl.models import Request
 from edl.monitoring import Scope
-from edl.monitoring.problems import counted
 from edl.monitoring.pulses import Pulses
 from edl.states import UNFINISHED, Stage
+from edl.wording import counted
 
 _SHOWN = 8
 #: With less than this share done, a pace says little.

@@ -24,8 +24,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, timeout: float, as_json: bool, **options: Any) -> None:
         from edl.monitoring import Scope
         from edl.monitoring.health import examine, run_probes
-        from edl.monitoring.problems import counted
         from edl.monitoring.server_checks import DATABASE
+        from edl.wording import counted
 
         if not 0 < timeout <= 3600:
             raise Error("--timeout is a number of seconds, above 0 and at most 3600.")

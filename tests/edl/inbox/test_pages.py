@@ -1,8 +1,11 @@
+from connectors.outbound.steering import drain
+from edl.inbox.groups import groups_of
 from edl.models import Cause, Line
 from edl.roles import OPERATOR, VIEWER
 from tests.api import Api
 from tests.loading import column, counts, finish, priced, run
 from tests.members import make_member, make_organization, signed_in
+from tests.streams import Shop, make_stream
 
 
 def test_a_form_changes_only_what_was_edited_and_goes_on_to_the_next_error(products):
@@ -61,3 +64,14 @@ def test_the_api_has_the_same_actions(products):
     assert api.post(f"{c}/discard").json()["counts"]["skipped"] == 1
     assert api.post(f"errors/{cause['id']}/discard").json()["size"] == 1
     assert (finish(request).status, column(products)) == ("SUCCESS", {"a": 0, "b": 2})
+
+
+def test_a_streams_error_has_a_readable_title_and_shows_no_bookkeeping(products, receiver):
+    receiver.default = Shop(refuses=lambda item: True)
+    stream = make_stream(receiver, dataset=products, max_retries=0)
+    run(products, "sku,price\na,1\n")
+    drain(stream, timeout=20)
+    (group,), browser = groups_of(Cause.objects.all()), signed_in(make_member())
+    assert group.title.startswith("key: http://")
+    page = browser.get(f"/admin/inbox/lines/{Line.objects.get(status='ERROR').pk}/").text
+    assert ("has no such category" in page, "Retry" in page, "attempts" in page) == (True, True, False)

@@ -1,6 +1,6 @@
 """The section for Processes written by hand, with their Configurations."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from django.db.models import QuerySet
 
@@ -20,7 +20,7 @@ from edl.registry import register
 class Processes(ModelSection):
     model = Process
     after = ("organizations", "datasets", "storages")
-    fields = (
+    fields: ClassVar[tuple[str, ...]] = (
         "name",
         "processor",
         "options",

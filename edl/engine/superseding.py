@@ -39,7 +39,7 @@ def mark_open_errors(processor: Processor, applied: Batch, own_too: bool) -> Non
     if applied.data.is_empty():
         return
     most = max(request.read, _FEW_ERRORS)
-    for place in (request, *(request.seats.all() if processor.further_targets else ())):
+    for place in request.places() if processor.further_targets else [request]:
         own = place is request
         waiting = (
             None if own and own_too else _open_keys(request.this_turn, request.pk, place.target_id, most)

@@ -51,7 +51,7 @@ def next_turn(request: Request, further: Collection[str] = ()) -> int:
 
 def date_back(request: Request, before: int) -> None:
     """Have a Request that was just submitted count as older than the one with this id, and all after that."""
-    for place in (request, *request.seats.all()) if request.target_id else ():
+    for place in request.places():
         place.arrival = _arrival_before(place.target_id, before)
         place.save(update_fields=["arrival"])
 

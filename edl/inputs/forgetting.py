@@ -40,7 +40,7 @@ def forget_items(request: Request) -> bool:
 
 def note_items_gone(request: Request) -> None:
     """From now on, an older Request that comes back cannot learn what this one supplied."""
-    for place in (request, *request.seats.all()) if request.target_id and request.read else ():
+    for place in request.places() if request.read else ():
         behind = Target.objects.filter(pk=place.target_id or 0, purged_through__lt=place.arrival)
         behind.update(purged_through=place.arrival)
 

@@ -152,6 +152,10 @@ class Request(Work):
     def counts(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in ("read", *FATES, "pending")}
 
+    def places(self) -> "list[Request | Seat]":
+        """What holds its target, arrival and turn in each of its queues."""
+        return [self, *self.seats.all()] if self.target_id else []
+
     def ahead(self) -> int | None:
         """The id of one of the Requests that this one waits for, if there are any."""
         if self.target_id is None:

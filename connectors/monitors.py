@@ -92,7 +92,7 @@ def streams(scope: Scope) -> Iterator[Gauge]:
     rows, now = list(_streams(scope)), clock.now()
     own = {"stream__in": [stream.pk for stream in rows]}
     captured = dict(Capture.objects.filter(**own).values_list("stream").annotate(Sum("size")))
-    waiting = dict(Waiting.objects.filter(**own).values_list("stream").annotate(Count("key")))
+    waiting = dict(Waiting.objects.filter(**own, since__lte=now).values_list("stream").annotate(Count("key")))
     for stream in rows:
         owner = stream.organization_id
         backlog.add(owner, captured.get(stream.pk, 0) + waiting.get(stream.pk, 0), stream=stream.key)

@@ -32,7 +32,7 @@ _DIFF_TONES = {"+": "good", "-": "bad", "@": "plain"}
 @admin.register(Connector)
 class ConnectorAdmin(EditorAdmin):
     menu = Menu(Section.PROCESSING, "account_tree", 5)
-    list_display = ("key", "name", "state", "revision", "last_run", "organization")
+    list_display = ("key", "name", "state", "number", "last_run", "organization")
     list_filter = ("enabled", "organization")
     head_form = ConnectorHeadForm
     first_pipes = ("NRTLink", "Terminal")
@@ -44,6 +44,10 @@ class ConnectorAdmin(EditorAdmin):
     @admin.display(description="State", ordering="enabled")
     def state(self, connector: Connector) -> str:
         return badge("Enabled", "good") if connector.enabled else badge("Disabled", "warning")
+
+    @admin.display(description="Revision", ordering="revision__number")
+    def number(self, connector: Connector) -> int:
+        return connector.revision.number
 
     @admin.display(description="Last run")
     def last_run(self, connector: Any) -> str:

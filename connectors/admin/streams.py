@@ -60,7 +60,7 @@ class ChildInline(ConfinedInline):
 @admin.register(Stream)
 class StreamAdmin(OptionsMixin, OwnedAdmin):
     menu = Menu(Section.OUTBOUND, "send", 10)
-    list_display = ("key", "watches", "destination_type", "condition", "backlog", "oldest", "rate", "failed")
+    list_display = ("key", "watches", "goes_to", "condition", "backlog", "oldest", "rate", "failed")
     option_sets = (OptionSet("destination", "destination_type", destinations),)
     inlines = (ChildInline,)
     add_fieldsets = (
@@ -110,6 +110,10 @@ class StreamAdmin(OptionsMixin, OwnedAdmin):
 
     def watches(self, stream: Stream) -> str:
         return link(stream.dataset) if stream.dataset else stream.model
+
+    @admin.display(description="Destination", ordering="destination_type")
+    def goes_to(self, stream: Stream) -> str:
+        return dict(destinations.choices()).get(stream.destination_type, stream.destination_type)
 
     @admin.display(description="State")
     def condition(self, stream: Stream) -> str:

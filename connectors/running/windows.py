@@ -124,7 +124,8 @@ class Window:
             batch = self._not_superseded(shape, batch)
         if batch.data.is_empty():
             return batch
-        keys, newer = shape.keys(batch), defaultdict(list)
+        keys = shape.keys(batch)
+        newer: dict[str, list[pl.Series]] = defaultdict(list)
         if load.place is not self.processor.keyed:
             newer |= supplied_since(self.processor, load, keys, batch.positions)
         if isinstance(load.table, DatasetTable):

@@ -8,7 +8,7 @@ from datasources.datasets.loading import process_of
 from datasources.models import Dataset, Source, Storage
 from datasources.push.calls import push
 from datasources.signals import source_ready
-from datasources.sources.importing import finish_import, import_source
+from datasources.sources.importing import finish_import, start_import
 from datasources.sources.types import source_types
 from datasources.storages import storage_types
 from edl.models import Organization, Request
@@ -41,6 +41,11 @@ def put(folder, name, content, minute=0):
     """Write a file that was last changed at this minute of 1 January 2020."""
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     os.utime(folder / name, (1_577_836_800 + 60 * minute,) * 2)
+
+
+def import_source(source, **arguments):
+    """Start an import, and return its first Requests."""
+    return list(start_import(source, **arguments).requests.order_by("pk"))
 
 
 def run_import(source, **arguments):

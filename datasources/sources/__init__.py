@@ -1,1 +1,1 @@
-"""Data sources. `importing.import_source` is the way in, and `types.SourceType` the way to add a kind."""
+"""Data sources. `importing.start_import` is the way in, and `types.SourceType` the way to add a kind."""

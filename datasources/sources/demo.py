@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from datasources.models import Source, Storage
 from datasources.push.calls import push
-from datasources.sources.importing import finish_import, import_source
+from datasources.sources.importing import finish_import, start_import
 from datasources.sources.upload import store_upload
 from edl.models import Organization, Process
 
@@ -35,7 +35,7 @@ def populate_sources(organization: Organization, process: Process, skus: list[st
         rows = "".join(f"{sku};{number * 7 % 90}\n" for number, sku in enumerate(skus))
         (inbox / "stock-monday.csv").write_text(f"sku;stock\n{rows}")
         for _ in range(2):
-            finish_import(import_source(source, submitted_by=_WHO))
+            finish_import(start_import(source, submitted_by=_WHO).requests.all())
     if source := new_source("demo-shop", "Shop push", "push"):
         items = [{"sku": sku, "active": False} for sku in skus[:12]]
         for run, operation, data in (

@@ -15,27 +15,6 @@ from edl.models import Request
 KEPT_FOR = timedelta(days=90)
 
 
-def import_source(
-    source: Source,
-    *,
-    force: bool = False,
-    since: datetime | None = None,
-    until: datetime | None = None,
-    context: Mapping[str, Any] | None = None,
-    submitted_by: str = "",
-) -> list[Request]:
-    """Import what is new, and return the Requests queued for it. It does not wait, and calls no server.
-
-    A remote source returns the Request that fetches, and `with_followers` finds those that come of it.
-    `force` is the Import button: it takes the latest file again, or a push that is not yet complete.
-    The date range includes `since` and excludes `until`.
-    """
-    run = start_import(
-        source, force=force, since=since, until=until, context=context, submitted_by=submitted_by
-    )
-    return list(run.requests.order_by("pk"))
-
-
 def start_import(
     source: Source,
     *,
@@ -45,7 +24,12 @@ def start_import(
     context: Mapping[str, Any] | None = None,
     submitted_by: str = "",
 ) -> Import:
-    """The same as `import_source`, for a caller that wants the record of the import."""
+    """Queue the Requests for what is new. It does not wait, and calls no server.
+
+    A remote source's import has only the Request that fetches at first, and gains those that come of it.
+    `force` is the Import button: it takes the latest file again, or a push that is not yet complete.
+    The date range includes `since` and excludes `until`.
+    """
     if since and until and since > until:
         raise Refused("The date range ends before it starts.")
     run = Import(source=source, force=force, since=since, until=until)

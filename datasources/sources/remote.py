@@ -121,9 +121,7 @@ class Remote(SourceType):
         with self._open() as storage:
             if not (files := self._matches(storage)):
                 raise self._no_match()
-            if (files[-1].size or 0) > LARGEST_PREVIEW_MB * MB:
-                raise Refused(f'"{files[-1].name}" is over {LARGEST_PREVIEW_MB} MB, too large for a preview.')
-            with _downloaded(storage, files[-1]) as data:
+            with _downloaded(storage, files[-1], most=LARGEST_PREVIEW_MB * MB) as data:
                 yield data
 
     def _open(self) -> StorageType:
@@ -216,7 +214,7 @@ def _imported_before(file: RemoteFile) -> str:
 
 
 @contextmanager
-def _downloaded(storage: StorageType, file: RemoteFile) -> Iterator[Input]:
+def _downloaded(storage: StorageType, file: RemoteFile, most: int | None = None) -> Iterator[Input]:
     with tempfile.TemporaryDirectory(prefix="loadbay-") as folder:
-        storage.download(file, path := Path(folder, "input"))
+        storage.download(file, path := Path(folder, "input"), most=most)
         yield Input(path, file.name)

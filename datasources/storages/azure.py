@@ -11,7 +11,7 @@ from django import forms
 from datasources.storages.errors import http_failure, network_failure
 from datasources.storages.files import RemoteFile
 from datasources.storages.objects import ObjectStore
-from datasources.storages.options import certificate_field, timeout_field, validate_path
+from datasources.storages.options import certificate_field, prefix_field, timeout_field
 from edl.errors import LoadbayError, Refused, Unavailable
 from edl.extras import import_extra
 from edl.http import AddressField
@@ -32,9 +32,7 @@ class AzureOptions(OptionsForm):
 
     account = forms.RegexField(r"\A[a-z0-9]{3,24}\Z", strip=True, help_text="The storage account's name.")
     container = forms.RegexField(r"\A\$?[a-z0-9-]{3,63}\Z", strip=True, help_text="The container's name.")
-    root = forms.CharField(
-        required=False, validators=[validate_path], help_text="The prefix that all paths start from."
-    )
+    root = prefix_field()
     account_key = SecretField(required=False, help_text="One of the account's access keys.")
     sas_token = SecretField(
         label="SAS token", required=False, help_text="In place of a key. A public container needs neither."

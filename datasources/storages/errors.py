@@ -4,6 +4,7 @@ import socket
 import ssl
 from collections.abc import Iterator
 
+from edl.data.limits import MB
 from edl.errors import LoadbayError, NotFound, Refused, Unavailable, lacks_room
 from edl.secrets import scrub
 
@@ -16,6 +17,11 @@ class MissingFile(NotFound):
 class AlreadyExists(Refused):
     def __init__(self, path: str) -> None:
         super().__init__(f'The storage already has a file "{path}". Choose another name.')
+
+
+class TooLarge(Refused):
+    def __init__(self, path: str, most: int) -> None:
+        super().__init__(f'"{path}" is over {most / MB:,.0f} MB, which is too large to fetch here.')
 
 
 class OutsideRoot(Refused):

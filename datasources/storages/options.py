@@ -44,6 +44,12 @@ def certificate_field() -> forms.Field:
     )
 
 
+def prefix_field() -> forms.Field:
+    return forms.CharField(
+        required=False, validators=[validate_path], help_text="The prefix that all paths start from."
+    )
+
+
 def port_field(default: int) -> forms.Field:
     return forms.IntegerField(
         initial=default, min_value=1, max_value=65535, required=False, help_text=f"Usually {default}."

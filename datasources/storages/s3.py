@@ -11,7 +11,7 @@ from django import forms
 from datasources.storages.errors import FileChanged, detail, http_failure, network_failure
 from datasources.storages.files import RemoteFile
 from datasources.storages.objects import ObjectStore
-from datasources.storages.options import certificate_field, timeout_field, validate_path
+from datasources.storages.options import certificate_field, prefix_field, timeout_field
 from datasources.storages.types import CHUNK
 from edl.errors import LoadbayError, Refused
 from edl.extras import import_extra
@@ -33,9 +33,7 @@ class S3Options(OptionsForm):
     privileged = ("machine_credentials",)
 
     bucket = forms.RegexField(r"\A[\w.-]{1,255}\Z", strip=True, help_text="The bucket's name alone.")
-    root = forms.CharField(
-        required=False, validators=[validate_path], help_text="The prefix that all paths start from."
-    )
+    root = prefix_field()
     endpoint = AddressField(required=False, help_text="Another provider's address. Empty means Amazon.")
     region = forms.SlugField(initial="us-east-1", required=False, help_text="Such as eu-central-1.")
     access_key_id = forms.CharField(

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, ClassVar, Self
 
-from datasources.storages.errors import AlreadyExists, FileChanged, MissingFile
+from datasources.storages.errors import AlreadyExists, FileChanged, MissingFile, TooLarge
 from datasources.storages.files import DRAFT, RemoteFile, clean_path, draft_beside, is_plain_name
 from edl.errors import LoadbayError, Refused, Unavailable
 from edl.registry import Extension, Registry
@@ -60,12 +60,17 @@ class StorageType(Extension):
             return False
         return True
 
-    def download(self, file: RemoteFile, to: Path) -> None:
-        """Fetch exactly the version that was listed. `to` is written only if all of that arrived."""
+    def download(self, file: RemoteFile, to: Path, *, most: int | None = None) -> None:
+        """Fetch exactly the version that was listed. `to` is written only if all of that arrived.
+
+        A file of more than `most` bytes raises `TooLarge`, whatever size was listed.
+        """
+        if most is not None and (file.size or 0) > most:
+            raise TooLarge(file.path, most)
         path, draft = self._file_path(file.path), to.with_name(draft_beside(""))
         try:
             with self._explained(path):
-                with draft.open("wb") as sink:
+                with io.BufferedWriter(_Capped(draft, path, most)) as sink:
                     fetched = self.fetch(file, sink) or self.describe(path)
                 size = draft.stat().st_size
                 if file.version and fetched.version != file.version:
@@ -197,6 +202,17 @@ class StorageType(Extension):
 
     def remove(self, path: str) -> None:
         raise NotImplementedError
+
+
+class _Capped(io.FileIO):
+    def __init__(self, local: Path, path: str, most: int | None) -> None:
+        super().__init__(local, "wb")
+        self._path, self._most = path, most
+
+    def write(self, data: Any, /) -> int:
+        if self._most is not None and self.tell() + len(data) > self._most:
+            raise TooLarge(self._path, self._most)
+        return super().write(data)
 
 
 class _Borrowed(io.RawIOBase):

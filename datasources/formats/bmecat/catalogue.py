@@ -17,12 +17,10 @@ from edl.data.limits import BATCH_BYTES
 from edl.data.types import Reading
 from edl.errors import BadInput
 
-NEW_CATALOG, UPDATE_PRODUCTS, UPDATE_PRICES, PRODUCT_DATA = TRANSACTIONS = (
-    "T_NEW_CATALOG",
-    "T_UPDATE_PRODUCTS",
-    "T_UPDATE_PRICES",
-    "T_NEW_PRODUCTDATA",  # ETIM's own: descriptions and features, with no prices or order details.
-)
+NEW_CATALOG, UPDATE_PRICES = "T_NEW_CATALOG", "T_UPDATE_PRICES"
+#: ETIM's own: descriptions and features, with no prices or order details.
+PRODUCT_DATA = "T_NEW_PRODUCTDATA"
+TRANSACTIONS = (NEW_CATALOG, "T_UPDATE_PRODUCTS", UPDATE_PRICES, PRODUCT_DATA)
 _PRODUCTS = {"PRODUCT", "ARTICLE"}
 _MAPPINGS = {"PRODUCT_TO_CATALOGGROUP_MAP", "ARTICLE_TO_CATALOGGROUP_MAP"}
 _WANTED = {"CATALOG_STRUCTURE", *_PRODUCTS, *_MAPPINGS}
@@ -78,8 +76,7 @@ class Catalogue:
                     yield gathered.batch()
                     gathered, limit = items.Gathered(self.count + 1), self.document.bytes_read + BATCH_BYTES
             elif name in _MAPPINGS:
-                mode = element.get("mode", "new").strip().lower()
-                self.groups.add_mapping(self.products.read(element, tags.MAPPING, {}), mode)
+                self._add_mapping(element)
             elif name == "CATALOG":
                 self.products = Products(element)
             else:
@@ -118,6 +115,14 @@ class Catalogue:
         gathered.add(fields, sort, products.problems[0] if products.problems else None)
         products.problems.clear()
         self.count += 1
+
+    def _add_mapping(self, element: Element) -> None:
+        if (mode := element.get("mode", "").strip().lower()) not in ("", "new", "update", "delete"):
+            raise BadInput(
+                f'Line {element.sourceline}: a group mapping has the mode "{mode[:80]}", so it is not clear '
+                "whether it adds the product or takes it out. Ask the sender for a correct file."
+            )
+        self.groups.add_mapping(self.products.read(element, tags.MAPPING, {}), mode)
 
     def _group_changes(self) -> Iterator[Batch]:
         """An item for each product of which an update holds only mappings."""

@@ -7,14 +7,22 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from datasources.models import Source, Storage
-from datasources.sources.importing import import_source
 from datasources.storages import storage_types
 from edl.errors import Refused
 from edl.models import Organization, Request
 from edl.roles import OPERATOR, VIEWER
 from tests.loading import finish
 from tests.members import make_member, make_organization, make_superuser, signed_in
-from tests.sources import folder_source, loads, make_source, make_storage, products, run_import, send
+from tests.sources import (
+    folder_source,
+    import_source,
+    loads,
+    make_source,
+    make_storage,
+    products,
+    run_import,
+    send,
+)
 
 SOURCES, STORAGES = "/admin/datasources/source/", "/admin/datasources/storage/"
 

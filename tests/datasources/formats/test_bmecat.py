@@ -202,6 +202,9 @@ def test_a_product_without_an_id_has_a_null_one_and_an_unknown_mode_is_rejected(
 
 def test_what_is_no_whole_catalogue_is_refused(catalogue):
     assert "outside T_NEW_CATALOG" in refusal(catalogue(product("A"), "T_OTHER"))
+    assert 'mapping has the mode "remove"' in refusal(
+        catalogue(mapping("A", 1, "remove"), "T_UPDATE_PRODUCTS")
+    )
     assert "none of the transactions" in refusal(catalogue("", "T_OTHER"))
     path = catalogue(product("A") * 3)
     path.write_bytes(path.read_bytes()[:-30])

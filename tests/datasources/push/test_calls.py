@@ -11,14 +11,13 @@ from datasources.models import PushBuffer, PushChunk
 from datasources.push.calls import push
 from datasources.push.envelopes import read_envelope
 from datasources.push.shapes import admit, outline
-from datasources.sources.importing import import_source
 from datasources.sources.previews import preview_source
 from edl.engine.steering import reprocess_request
 from edl.engine.submission import IdempotencyConflict
 from edl.errors import BadInput, Refused
 from edl.models import Configuration, Process
 from tests.loading import finish
-from tests.sources import loads, make_source, products, ready_signals, send
+from tests.sources import import_source, loads, make_source, products, ready_signals, send
 
 READY = "READY_TO_PROCESS"
 

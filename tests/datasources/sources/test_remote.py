@@ -9,17 +9,19 @@ from django.db import connection, connections
 
 from datasources.sources import chores
 from datasources.sources import remote as remote_module
-from datasources.sources.importing import finish_import, import_source
+from datasources.sources.importing import finish_import
 from datasources.sources.previews import preview_source
 from datasources.storages.folder import Folder
 from edl.engine.steering import cancel_request, reprocess_request
 from edl.engine.worker import perform
+from edl.errors import Refused
 from edl.models import Line, Request
 from tests.loading import finish
 from tests.servers.receiver import Answer
 from tests.sources import (
     failures,
     folder_source,
+    import_source,
     loaded_names,
     loads,
     make_source,
@@ -268,6 +270,15 @@ def test_a_preview_shows_the_first_items_and_stores_nothing(sqlite, inbox):
     source = folder_source(inbox)
     assert [item["sku"] for item in preview_source(source, 2).dicts()] == ["A0", "A1"]
     assert not (Request.objects.exists() or source.imports.exists() or source.files.exists())
+
+
+def test_a_preview_stops_at_its_limit_though_the_server_states_no_size(sqlite, new_receiver, monkeypatch):
+    monkeypatch.setattr(remote_module, "LARGEST_PREVIEW_MB", 1)
+    receiver = new_receiver(tls=True)
+    receiver.default = Answer(body="sku,price\n" + "A,1\n" * 300_000)
+    storage = make_storage("https", {"url": receiver.url, "ca_certificate": receiver.certificate})
+    with pytest.raises(Refused, match="is over 1 MB"):
+        preview_source(make_source("remote", storage=storage, filename="a.csv"))
 
 
 def test_a_later_file_that_does_not_decide_is_read_like_the_earlier_ones(sqlite, inbox):

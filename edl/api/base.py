@@ -18,6 +18,9 @@ from edl.models.api_keys import Scope
 
 __all__ = ["ApiError", "ApiView", "Call", "Scope"]
 
+#: In one list or mapping of a call's parameters. Each entry that is wrong costs a kilobyte of memory.
+MOST_ENTRIES = 10_000
+
 
 class Call(request.Request):
     @cached_property
@@ -97,5 +100,8 @@ def checked(form: type[serializers.Serializer], given: Any) -> dict[str, Any]:
     if isinstance(given, dict) and (unknown := [name for name in given if name not in serializer.fields]):
         known = ", ".join(serializer.fields) or "none"
         raise ApiError(400, f'There is no parameter "{unknown[0]}". This call has: {known}.')
+    for name, value in given.items() if isinstance(given, dict) else ():
+        if isinstance(value, list | dict) and len(value) > MOST_ENTRIES:
+            raise ApiError(400, f"{name}: It has more than {MOST_ENTRIES:,} entries, the most that it takes.")
     serializer.is_valid(raise_exception=True)
     return serializer.validated_data

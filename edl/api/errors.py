@@ -34,6 +34,7 @@ CODES = {
     503: "unavailable",
 }
 _RETRY_SECONDS = 5
+_LONGEST_DETAIL = 4_000
 
 
 class ApiError(Exception):
@@ -46,6 +47,8 @@ class ApiError(Exception):
     def response(self) -> HttpResponse:
         # A message may quote what the caller sent, which need not be valid Unicode.
         detail = str(self).encode(errors="replace").decode()
+        if len(detail) > _LONGEST_DETAIL:  # Its end often says what to do.
+            detail = f"{detail[: _LONGEST_DETAIL // 2]}…{detail[-_LONGEST_DETAIL // 2 :]}"
         body = {"code": CODES.get(self.status, "error"), "detail": detail}
         response = json_response(body | self.more, self.status)
         if self.retry_after:

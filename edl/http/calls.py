@@ -51,8 +51,10 @@ class Call:
             sink.truncate()
             try:
                 reply = self._follow(sink)
+            except httpx.ConnectTimeout:
+                raise Unavailable(f"{shown(self.url)} took no connection in time.") from None
             except httpx.TimeoutException:
-                raise Unavailable(f"{shown(self.url)} did not answer in time.") from None
+                raise self._too_slow() from None
             except (httpx.InvalidURL, httpx.LocalProtocolError, httpx.DecodingError, UnicodeError) as error:
                 raise CallFailed(f"The call to {shown(self.url)} failed: {error}") from None
             except httpx.TransportError as error:
@@ -74,6 +76,13 @@ class Call:
                 raise failure
             time.sleep(wait)
             attempt += 1
+
+    def _too_slow(self) -> Unavailable:
+        if time.monotonic() >= self.deadline:
+            limit = f"a whole call may take {self.client.deadline:,.4g} seconds"
+        else:
+            limit = f"it may be silent for {self.client.timeout:g} seconds"
+        return Unavailable(f"{shown(self.url)} did not answer in time: {limit}.")
 
     def _unreachable(self, error: httpx.TransportError) -> Unavailable:
         cause: BaseException | None = error
@@ -122,19 +131,23 @@ class Call:
         request = httpx.Request(self.method, url, headers=headers, content=self.body, extensions=timeouts)
         size, error_body = 0, bytearray()
         with exchange(request, self.client.ca_certificate, self.deadline) as response:
+            announced = response.headers.get("content-length", "")
+            if response.is_success and self.method != "HEAD" and announced.isdecimal():
+                self._check_size(url, int(announced))
             for piece in body_of(response):
                 size += len(piece)
-                if not response.is_success:
+                if response.is_success:
+                    self._check_size(url, size)
+                    sink.write(piece)
+                else:
                     error_body += piece
                     if size > LARGEST_ERROR_BODY:
                         break
-                elif size > self.client.max_reply_size:
-                    raise CallFailed(
-                        f"{shown(url)} sent more than the limit of {self.client.max_reply_size:,} bytes."
-                    )
-                else:
-                    sink.write(piece)
         return Reply(response.status_code, response.headers, bytes(error_body), shown(url))
+
+    def _check_size(self, url: str, size: int) -> None:
+        if size > (most := self.client.max_reply_size):
+            raise CallFailed(f"The reply of {shown(url)} has more than the limit of {most:,} bytes.")
 
     def _post_form(self, url: str, form: dict[str, str], headers: dict[str, str]) -> Reply:
         left = self.deadline - time.monotonic()

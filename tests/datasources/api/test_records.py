@@ -28,3 +28,14 @@ def test_records_come_by_cursor_in_key_order_with_decimals_as_strings(database):
 def test_a_dataset_that_was_never_loaded_has_no_records(sqlite):
     make_dataset()
     assert Api().get("datasets/products/records").json() == {"next": None, "results": []}
+
+
+def test_an_edit_with_very_many_or_very_long_faults_gets_a_short_refusal(db):
+    make_dataset()
+
+    def refusal(edit):
+        return Api().patch("datasets/products/records?key=a", edit, "application/json").json()["detail"]
+
+    assert refusal({"lock": [[]] * 10_001}).startswith("lock: It has more than 10,000 entries")
+    long = refusal({"x" * 100_000: 1})
+    assert (len(long), long.endswith("This call has: values, lock, unlock.")) == (4_001, True)

@@ -90,8 +90,15 @@ def test_a_refusal_has_its_kind_and_the_reply_and_hides_an_echoed_token(receiver
 )
 def test_a_silent_or_trickling_server_is_given_up_on(receiver, limit, answer):
     receiver.default = answer
-    with pytest.raises(Unavailable, match="did not answer in time"):
+    with pytest.raises(Unavailable, match=r"did not answer in time: .* 0\.2 seconds"):
         HttpClient(**{limit: 0.2}).get(receiver.url)
+
+
+def test_a_reply_that_is_announced_as_too_large_is_not_waited_for(receiver, tmp_path):
+    receiver.default = Answer(headers={"Content-Length": 11 << 30})
+    with pytest.raises(CallFailed, match="more than the limit of 10,737,418,240 bytes"):
+        HttpClient().download(receiver.url, tmp_path / "feed")
+    assert HttpClient().request("HEAD", receiver.url).status == 200
 
 
 def test_the_size_limit_counts_decompressed_bytes_and_holds_no_more(receiver):

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 #: An expression may make text this long, or as long as the longest text that it is made of.
 MAX_TEXT = 100_000
 _TOO_LONG = f"The text would be longer than {MAX_TEXT:,} bytes."
+#: A batch for which an expression handles more bytes of text than this is worked out in halves.
+_MOST_AT_ONCE = 128 << 20
 _DTYPES = {TEXT: pl.String, BOOLEAN: pl.Boolean, DATE: pl.Date, DATETIME: pl.Datetime("us", "UTC")}
 
 _ARITHMETIC: dict[str, Callable[[Number, Number, Fail], Number]] = {
@@ -63,6 +66,10 @@ _PLAIN: dict[str, Callable[..., Any]] = {
 }
 
 
+class _TooMuchAtOnce(Exception):
+    pass
+
+
 class Evaluation:
     """Items for which the expression fails are rejected in the step, under the name `field`."""
 
@@ -72,10 +79,11 @@ class Evaluation:
         #: The items that lack a field that the expression needed for them.
         self.lacking = ~self.everyone
         self._read: dict[Node, tuple[Cells, Any]] = {}
+        self._handled = 0
 
     def cells(self, tree: Node) -> Cells:
         """The result, absent for an item that lacks a field that it rests on."""
-        return _as_cells(self.value(tree, self.everyone), tree.type).only(~self.lacking)
+        return _as_cells(self.whole(tree), tree.type).only(~self.lacking)
 
     def holds(self, tree: Node) -> pl.Series:
         """Which items pass a condition. A field that it lacks never holds back a deletion."""
@@ -83,10 +91,32 @@ class Evaluation:
 
     def verdicts(self, tree: Node) -> tuple[pl.Series, pl.Series]:
         """Where a condition is true, and the deletions that lack the fields to tell. Absent is as null."""
-        verdict = self.value(tree, self.everyone)
+        verdict = self.whole(tree)
         return verdict.fill_null(False), verdict.is_null() & self.lacking & self.batch.deletes
 
+    def whole(self, tree: Node) -> Any:
+        """The value for every item."""
+        self._handled = 0
+        with suppress(_TooMuchAtOnce):
+            return self.value(tree, self.everyone)
+        bounds = (0, self.size // 2), (self.size // 2, self.size)
+        halves = [Evaluation(self.batch.slice(*ends), self.step, self.field) for ends in bounds]
+        value = _appended(*(half.whole(tree) for half in halves))
+        self.lacking = pl.concat(half.lacking for half in halves)
+        return value
+
+    def _handle(self, size: float) -> None:
+        self._handled += int(size)
+        if self._handled > _MOST_AT_ONCE and self.size > 1:
+            raise _TooMuchAtOnce
+
     def value(self, node: Node, live: pl.Series) -> Any:
+        value = self._worked_out(node, live)
+        if node.type == TEXT:
+            self._handle(value.estimated_size())
+        return value
+
+    def _worked_out(self, node: Node, live: pl.Series) -> Any:
         if special := getattr(self, f"_{node.op}", None):
             return special(node, live)
         args = [self.value(arg, live) for arg in node.args]
@@ -198,7 +228,9 @@ class Evaluation:
         if (growth := len(new.encode()) - len(old.encode())) > 0:
             added = text.str.count_matches(old, literal=True).cast(pl.Int64) * growth
             text = self.short(text, ((added > 0) & (added + text.str.len_bytes() > MAX_TEXT)), live)
-        return text.str.replace_all(old, new, literal=True)
+            self._handle(added.filter(text.is_not_null()).sum())
+        # polars would also grow the text that lies under a null.
+        return text.fill_null("").str.replace_all(old, new, literal=True).set(text.is_null(), None)
 
     def short(self, text: pl.Series, long: pl.Series, live: pl.Series) -> pl.Series:
         """Reject what would grow too long, before it is made."""
@@ -223,6 +255,14 @@ def _is_null(value: Any) -> pl.Series:
 
 def _where(mask: pl.Series, one: Any, other: Any) -> Any:
     return one.zip_with(mask, other) if isinstance(one, pl.Series) else one.where(mask, other)
+
+
+def _appended(one: Any, other: Any) -> Any:
+    if isinstance(one, Number):
+        return Number(pl.concat([one.units, other.units]), pl.concat([one.scale, other.scale]))
+    if isinstance(one, Cells):
+        return Cells(pl.concat([one.text, other.text]), pl.concat([one.every_kind, other.every_kind]))
+    return pl.concat([one, other])
 
 
 def _compared(how: str, one: Any, other: Any) -> pl.Series:

@@ -56,7 +56,7 @@ def parse(text: str, type: str = ANY) -> Node:
     try:
         dialect = sqlglot.Dialect()
         check_calls(tokens := dialect.tokenize(text))
-        tree = dialect.parser().parse_into(sqlglot.exp.Condition, tokens, text)
+        tree = _parser(dialect).parse_into(sqlglot.exp.Condition, tokens, text)
         if len(tree) != 1 or tree[0] is None:
             raise Refused("Write one expression.")
         return _bounded(used_as(_Translation().node(tree[0]), type))
@@ -69,6 +69,21 @@ def parse(text: str, type: str = ANY) -> Node:
         raise Refused(
             f"This cannot be read as an SQL expression{where}. Check its quotes and brackets."
         ) from None
+
+
+def _parser(dialect: Any) -> Any:
+    """One that gives up: DATE( is read as a type and again as a call, so each level doubles the work."""
+
+    class Parser(dialect.parser_class):
+        steps_left = 10 * MAX_LENGTH
+
+        def _advance(self, times: int = 1) -> None:
+            self.steps_left -= 1
+            if self.steps_left < 0:
+                raise ValueError
+            super()._advance(times)
+
+    return Parser(dialect=dialect)
 
 
 def _bounded(tree: Node) -> Node:

@@ -110,9 +110,7 @@ class Validate(Passing):
             )
             reject(name, _wrong_check_digit, "has the wrong check digit.")
         for message, rule in sorted(options["rules"].items()):
-            evaluation.fail(
-                evaluation.everyone, ~evaluation.value(parse(rule, BOOLEAN), evaluation.everyone), message
-            )
+            evaluation.fail(evaluation.everyone, ~evaluation.whole(parse(rule, BOOLEAN)), message)
         return batch
 
 

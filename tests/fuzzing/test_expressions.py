@@ -1,9 +1,13 @@
+import subprocess
+import sys
+
 import pytest
 
 from connectors.expressions.parsing import parse
 from edl.errors import Refused
 from tests.connecting import pipe, tried
 from tests.fuzzing.mutations import TEXTS, damaged
+from tests.servers.process import ROOT
 
 ITEMS = [
     {"n": "10.50", "m": 3, "t": "Säge", "d": "2026-01-31", "b": True, "o": {"a": [1]}},
@@ -68,3 +72,32 @@ def test_any_expression_is_worked_out_or_refused_in_plain_words(fuzz):
 def test_what_the_sql_parser_stumbles_over_is_refused(text):
     with pytest.raises(Refused):
         parse(text)
+
+
+@pytest.mark.parametrize("opening", ["date(", "struct("])
+def test_a_word_that_the_sql_parser_reads_twice_at_each_level_does_not_keep_it_for_ever(opening):
+    with pytest.raises(Refused):
+        parse(opening * 35 + "n" + ")" * 35)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        pipe("Map", expressions={"x": "replace(t, 'ä', 'aeae') || n"}),
+        pipe("Map", expressions={"x": "length(upper(t)) / m"}),
+        pipe("Map", expressions={"x": "if(upper(d) like '2%', n, o)"}),
+        pipe("Validate", rules={"It is no saw.": "lower(t) = 'säge'"}),
+        pipe("Filter", condition="lower(t) = 'säge' or b"),
+    ],
+)
+def test_a_batch_with_much_text_gives_the_same_in_halves(db, monkeypatch, step):
+    at_once = tried(ITEMS * 2, step)
+    monkeypatch.setattr("connectors.expressions.evaluation._MOST_AT_ONCE", 0)
+    assert tried(ITEMS * 2, step) == at_once
+    assert at_once[0]
+
+
+def test_a_text_that_was_rejected_as_too_long_grows_no_further():
+    script = [sys.executable, "-m", "tests.fuzzing.expression_limits", "a text that grows"]
+    done = subprocess.run(script, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert (done.returncode, "longer than 100,000 bytes" in done.stdout) == (0, True), done.stderr

@@ -8,8 +8,10 @@ from edl.api.shapes import RequestSerializer
 
 class PipeProperty(Serializer):
     name = fields.CharField()
-    value = fields.JSONField()
-    scope = fields.DictField(required=False, help_text="Stored and given back. It changes nothing.")
+    value = fields.JSONField(required=False, allow_null=True)
+    scope = fields.JSONField(
+        required=False, allow_null=True, help_text="Stored and given back. It changes nothing."
+    )
 
 
 class DescriptorPipe(Serializer):

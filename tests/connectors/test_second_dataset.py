@@ -1,6 +1,7 @@
 """A connector that loads several datasets takes its turn in each."""
 
 import random
+from collections import defaultdict
 
 import pytest
 
@@ -18,10 +19,11 @@ from edl.inputs.forgetting import forget_items
 from edl.models import Request, Seat
 from edl.states import IN_QUEUE
 from tests.connecting import make_connector, pipe, settle
-from tests.loading import column, finish, make_dataset, run
+from tests.loading import column, finish, make_dataset, records, run
 
 FIRST, SECOND = pipe("LoadDataset", dataset="first"), pipe("LoadDataset", dataset="second")
 STRICT = pipe("Validate", maximum={"price": "5"})
+CHOICES = [("price", (1, 9)), ("name", "xy")]
 
 
 @pytest.fixture
@@ -105,3 +107,31 @@ def test_a_full_feed_that_was_parked_spares_what_came_to_its_second_dataset_sinc
     enable_connector(connector)
     settle()
     assert column(second) == {"a": 2, "b": 1}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_random_loads_runs_and_retries_end_as_if_applied_in_their_order(sqlite, second, seed):
+    chance, expected, failed = random.Random(seed), defaultdict(dict), []
+    made = pipe("Map", expressions={"sku": "lower(sku)"})
+    connector = make_connector(STRICT, FIRST, made, SECOND, sizes=(2, 2))
+    for _ in range(6):
+        piped = chance.random() < 0.6
+        items = [
+            {"sku": chance.choice("abc")}
+            | {
+                field: chance.choice(values)
+                for field, values in chance.sample(CHOICES, chance.choice((1, 2)))
+            }
+            for _ in range(3)
+        ]
+        request = run(connector.process if piped else second, items)
+        failed += [request] * bool(request.rejected)
+        for given in items:
+            expected[given["sku"]] |= given
+    upgrade_connector(connector, {"pipes": [FIRST, made, SECOND]})
+    assert len(failed) > 1
+    for request in chance.sample(failed, len(failed)):
+        assert finish(reprocess_request(request)).status == "SUCCESS"
+    assert [{k: v for k, v in record.items() if v is not None} for record in records(second)] == [
+        expected[sku] for sku in sorted(expected)
+    ]

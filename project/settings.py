@@ -87,7 +87,7 @@ UNFOLD = {
     "SITE_URL": None,
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}edl/icon.svg"}],
     "STYLES": [f"{STATIC_URL}edl/admin.css"],
-    "SCRIPTS": [f"{STATIC_URL}edl/forms.js", f"{STATIC_URL}edl/upload.js"],
+    "SCRIPTS": [f"{STATIC_URL}edl/{name}.js" for name in ("forms", "keyboard", "upload")],
 }
 
 # The public address. With https, a proxy ends TLS and says so in X-Forwarded-Proto.

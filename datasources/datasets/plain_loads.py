@@ -1,6 +1,6 @@
 """Loading a file into a dataset that is named by its key, and made if it is new. A dry run makes none."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -71,6 +71,9 @@ class ImaginedLoad(LoadDataset):
 
     def prepare(self) -> None:
         """There is nothing to make room in."""
+
+    def remark(self, results: Iterator[Any]) -> str:
+        return f'Applying it makes the dataset "{self.dataset.key}".'
 
     def in_earnest(self) -> Process:
         dataset, types = self.dataset, dict(self.request.pinned[_DEFINITION]["types"])

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ from edl.states import Stage, Status
 ERRORS_SHOWN = 5
 _MOST_THREADS, _SMALL_INPUT = 4, 256 << 10
 _LOOK_SECONDS = 0.25
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def follow(request: Request, stderr: OutputWrapper, *, resume: str) -> Request:
@@ -56,6 +58,12 @@ def report(request: Request, stderr: OutputWrapper) -> None:
 def printable(text: str) -> str:
     """A file's control characters must not drive the terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def response_of(request: Request) -> str:
+    """For a terminal. It may be a processor's own text or JSON, so it keeps its lines and its letters."""
+    text = request.response or f"{request} is parked: {request.parked}"
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 @contextmanager

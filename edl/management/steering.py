@@ -9,7 +9,7 @@ from edl.documents import request_document
 from edl.engine.rehearsals import can_apply
 from edl.errors import NotFound
 from edl.management import base
-from edl.management.following import follow, printable, report
+from edl.management.following import follow, printable, report, response_of
 from edl.management.reports import hold_lines, rehearsal_lines
 from edl.models import Request
 from edl.states import Status
@@ -45,7 +45,7 @@ class RequestCommand(base.Command):
         if options["json"]:
             self.stdout.write(json.dumps(self.document(request)))
             return
-        self.stdout.write(request.response or f"{request} is parked: {request.parked}")
+        self.stdout.write(response_of(request))
         for line in rehearsal_lines(request) if request.dry_run else ():
             self.stdout.write(printable(line))
 

@@ -12,7 +12,7 @@ from datasources.models import Source
 from datasources.sources.documents import import_document
 from datasources.sources.importing import finish_import, start_import
 from edl.management import base
-from edl.management.following import follow, report
+from edl.management.following import follow, report, response_of
 from edl.models import Request
 from edl.states import Status
 
@@ -40,7 +40,7 @@ class Command(base.Command):
         if options["json"]:
             self.stdout.write(json.dumps(import_document(run)))
         else:
-            lines = [f"{request}: {request.response or request.parked}" for request in requests]
+            lines = [f"{request}: {response_of(request)}" for request in requests]
             self.stdout.write("\n".join(lines) or run.note)
         for request in requests:
             report(request, self.stderr)

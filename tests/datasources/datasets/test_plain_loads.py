@@ -31,6 +31,7 @@ def test_a_dry_run_makes_no_dataset_and_applying_it_does(database, load, dump):
     dry = load("name,sku,price\nOne,a,1.50\nTwo,b,x\nOne,a,2\n", *DEFINED, "--dry-run")
     assert (connection.introspection.table_names(), "fresh" in dump()) == (tables, False)
     assert counts(dry) == {"read": 3, "created": 1, "skipped": 1, "rejected": 1}
+    assert dry.response.endswith('Applying it makes the dataset "fresh".')
     real = finish(apply_dry_run(dry))
     assert (counts(real), real.process.key) == (counts(dry), "load-fresh")
     assert [list(record.values()) for record in records(Dataset.objects.get())] == [["One", "a", 2]]

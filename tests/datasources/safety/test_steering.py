@@ -65,6 +65,10 @@ def test_a_full_feed_is_held_and_released_and_spares_other_suppliers(dataset, lo
     assert (command("release", newest().pk)[0], column(dataset)) == (0, {"a": 1, "other": 7})
 
 
+def test_a_files_control_characters_do_not_reach_the_terminal(load):
+    assert 'duplicate key: "\\u001b[2Ja"' in load("sku\n\x1b[2Ja\n\x1b[2Ja\n")[1]
+
+
 def test_the_undo_command_lists_what_it_leaves_alone(dataset):
     bad = run(dataset, priced(a=8, b=8, c=8))
     run(dataset, priced(b=9))

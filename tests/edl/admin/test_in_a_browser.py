@@ -81,3 +81,13 @@ def test_nested_settings_are_entered_with_the_keyboard(desk, live_server):
     desk.get_by_role("button", name="Save", exact=True).press("Enter")
     expect(desk.get_by_text("was added successfully")).to_be_visible()
     assert AccountSettings.objects.get().general == {"depots": ["north", 12]}
+
+
+def test_the_keyboard_reaches_the_filters_and_the_users_menu(desk, live_server):
+    desk.goto(f"{live_server.url}/admin/edl/request/")
+    desk.get_by_role("button", name="Filters").press("Enter")
+    expect(desk.locator("#changelist-filter :focus")).to_be_visible()
+    desk.keyboard.press("Escape")
+    desk.get_by_role("button", name="maria").press("Space")
+    desk.get_by_role("button", name="Dark").press("Enter")
+    expect(desk.locator("html.dark")).to_be_attached()

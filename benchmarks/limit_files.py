@@ -57,7 +57,7 @@ def _workbook(
 
 
 def _filled(rows: int) -> bytes:
-    cells = "".join(f'<c r="{letter}#"><v>1</v></c>' for letter in ascii_uppercase[:25])
+    cells = "".join(f'<c r="{letter}#"><v>#</v></c>' for letter in ascii_uppercase[:25])
     return _workbook(f'<row r="#">{cells}</row>'.replace("#", str(row)) for row in range(1, rows + 1))
 
 

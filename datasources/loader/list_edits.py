@@ -23,6 +23,10 @@ def are_edits(values: pl.Series) -> pl.Series:
     return values.str.contains(r'^\s*\{\s*"\$edit"\s*:').fill_null(False)
 
 
+def has_edits(values: pl.Series) -> bool:
+    return values.null_count() < len(values) and are_edits(values).any()
+
+
 def edited(members: Sequence[Any], steps: Iterable[Step]) -> list[Any] | None:
     """A member that is put again keeps its place, and the keys that the step lacks."""
     by_id: dict[str | int, Any] = {}

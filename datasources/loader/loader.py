@@ -109,7 +109,7 @@ class Loader:
         return [
             field
             for field, column in records.values.items()
-            if self.table.columns[field].type == FieldType.JSON and list_edits.are_edits(column).any()
+            if self.table.columns[field].type == FieldType.JSON and list_edits.has_edits(column)
         ]
 
     def _key_values(self, batch: Batch) -> dict[str, pl.Series]:

@@ -53,9 +53,7 @@ def _number(key: str) -> Rule:
 
 
 def _typed(walker: Walker, element: Element, key: str, fields: Fields) -> None:
-    entry = dict(attributes(element))
-    entry["value"] = inner_text(element) or None
-    fields.setdefault(key, []).append(entry)
+    fields.setdefault(key, []).append(dict(attributes(element), value=inner_text(element) or None))
 
 
 def _international_id(walker: Walker, element: Element, key: str, fields: Fields) -> None:

@@ -91,7 +91,7 @@ class Package:
         name = posixpath.join(self._folder, "sharedstrings.xml")
         # The first entry is for what stands before the first text.
         lengths = array("I", [0])
-        for chunk in self.chunks(name, b">") if self._size(name, MAX_TEXTS_BYTES) else ():
+        for chunk in self.chunks(name, b">") if self.size(name, MAX_TEXTS_BYTES) else ():
             continued, *started = map(len, _TEXT_START.split(chunk))
             lengths[-1] += continued
             lengths.extend(started)
@@ -104,7 +104,7 @@ class Package:
         return self._elements(posixpath.join(folder, "_rels", f"{file}.rels"), "Relationship")
 
     def _elements(self, name: str, *tags: str) -> list[Any]:
-        if not (size := self._size(name, MAX_SETTINGS_BYTES)):
+        if not (size := self.size(name, MAX_SETTINGS_BYTES)):
             return []
         with self._archive.open(self._parts[name]) as file:
             content = file.read(size + 1).strip()
@@ -113,7 +113,8 @@ class Package:
         parser = etree.XMLParser(**SAFE_PARSING)
         return list(etree.fromstring(content, parser).iter(*("{*}" + tag for tag in tags))) if content else []
 
-    def _size(self, name: str, limit: int) -> int:
+    def size(self, name: str, limit: int = MAX_EXPANDED_BYTES) -> int:
+        """A part's unpacked size, which must not pass the limit. A missing part has none."""
         part = self._parts.get(name)
         if part and part.file_size > limit:
             raise _too_large(f"its part {part.filename} expands", limit)

@@ -57,6 +57,12 @@ class Survey:
         #: By row, the first column with a formula that was never calculated.
         self.uncalculated: dict[int, int] = {}
         self._sheet, self._package, self._styles = sheet, package, package.padded_styles
+        self._part = package.sheet_part(sheet)
+        # Counting is several times as quick as even a glance, and a smaller part cannot hold too many values.
+        if package.size(self._part) > MAX_CELLS * len("<c><v>1</v></c>") and (
+            sum(chunk.count(b"</c>") for chunk in package.chunks(self._part)) > MAX_CELLS
+        ):
+            raise self._too_large()
         if not all(map(self._glance, self._chunks())):
             self._inspect()
         self._refuse_excess()
@@ -65,7 +71,7 @@ class Survey:
         """Start a pass over the sheet. It ends as soon as what has been seen is too much."""
         self._filled = self._copied = self._row = merges = 0
         self._lowest = self._rightmost = (0, 0)
-        for chunk in self._package.chunks(self._package.sheet_part(self._sheet)):
+        for chunk in self._package.chunks(self._part):
             if (merges := merges + chunk.count(b"mergeCell ")) > MAX_MERGES:
                 raise too_many(MAX_MERGES, "merged ranges on a sheet")
             yield chunk
@@ -166,7 +172,10 @@ class Survey:
                 "Delete the stray cells outside the table, and save the workbook again."
             )
         if self._is_too_large:
-            raise BadInput(
-                f'The sheet "{self._sheet}" has more than {MAX_CELLS:,} cells or '
-                f"{MAX_TEXT_BYTES // 2**20:,} MB of text. Split it, or save it as CSV."
-            )
+            raise self._too_large()
+
+    def _too_large(self) -> BadInput:
+        return BadInput(
+            f'The sheet "{self._sheet}" has more than {MAX_CELLS:,} cells or '
+            f"{MAX_TEXT_BYTES // 2**20:,} MB of text. Split it, or save it as CSV."
+        )

@@ -124,6 +124,11 @@ def test_a_column_of_numbers_is_spelt_as_its_cells_are():
         assert (text[0], kinds[0], text[1]) == (*read_cell(number), None)
 
 
+def test_a_column_of_booleans_is_spelt_as_its_cells_are():
+    flags = [True, False, None]
+    assert list(zip(*read_column(flags), strict=True)) == list(map(read_cell, flags))
+
+
 def test_a_merged_header_cell_does_not_swallow_the_first_item(book):
     path = book([["sku", "name"], ["A", "Saw", "long"], ["B", "Axe", "short"]], merges=["B1:C1"])
     assert [item["sku"] for item in read(path).items] == ["A", "B"]
@@ -216,15 +221,15 @@ def test_a_workbook_that_expands_too_far_is_refused(book, settings):
 
 @pytest.mark.parametrize("quote", "\"'")
 @pytest.mark.parametrize(
-    ("limit", "said"),
-    [("survey.MAX_CELLS", "more than 5 cells"), ("survey.MAX_MERGES", "more than 5 merged ranges")],
+    ("limit", "most"),
+    [("MAX_CELLS", 5), ("MAX_CELLS", 13), ("MAX_MERGES", 5)],
 )
-def test_a_sheet_past_a_limit_is_refused_however_it_is_written(book, monkeypatch, quote, limit, said):
+def test_a_sheet_past_a_limit_is_refused_however_it_is_written(book, monkeypatch, quote, limit, most):
     path = book([["sku", "a"], *([n, 1] for n in range(6))], merges=[f"A{n}:B{n}" for n in range(2, 8)])
     rewritten(path, SHEET, lambda xml: xml.replace(b'"', quote.encode()) + b" ")
     assert len(read(path, header_row=1).items) == 6
-    monkeypatch.setattr(f"datasources.formats.xlsx.{limit}", 5)
-    assert said in refusal(path)
+    monkeypatch.setattr(f"datasources.formats.xlsx.survey.{limit}", most)
+    assert f"more than {most} {'cells' if limit == 'MAX_CELLS' else 'merged ranges'}" in refusal(path)
 
 
 def test_too_many_texts_or_styles_are_refused(book, monkeypatch):

@@ -1,4 +1,8 @@
+from typing import Any
+
 from django.apps import AppConfig
+from django.db import DEFAULT_DB_ALIAS
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
 
@@ -11,3 +15,11 @@ class EdlConfig(AppConfig):
         from edl.roles import update_groups
 
         post_migrate.connect(update_groups, sender=self)
+        connection_created.connect(_without_jit)
+
+
+def _without_jit(connection: Any, **_: Any) -> None:
+    """PostgreSQL overrates the engine's subqueries, and would compile for 200 ms what runs for 10."""
+    if connection.alias == DEFAULT_DB_ALIAS and connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET jit = off")

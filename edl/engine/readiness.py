@@ -10,11 +10,13 @@ from django.db.models import QuerySet
 from edl.models import Line, OutputContent, Request
 from edl.models.requests import one_ahead
 from edl.models.work import WorkQuerySet
-from edl.states import UNFINISHED, Stage
+from edl.states import IN_QUEUE, UNFINISHED, Stage
 
 #: How many of a Request's unfinished Lines are looked at. So many can run at once, and a
 #: Request puts no more in the broker's queue, however large it is.
 LOOK_AHEAD = 32
+#: An input of up to this size is read in a moment.
+SHORT_BYTES = 256 << 10
 
 
 def _any_of(choices: tuple[str, ...]) -> str:
@@ -48,13 +50,28 @@ def _none_before(id: str, firsts: list[str]) -> str:
 _OPEN = f"status {_any_of(UNFINISHED)}"
 _OUTPUTS = f"edl_outputcontent o WHERE o.{_OPEN}"
 
-_REQUEST_IS_READY = f"""
-    edl_request.{_OPEN} AND edl_request.parked = '' AND CASE edl_request.stage
+#: For wake-ups. A small Request that waits is read only in its turn, when one worker takes it to its end.
+_STAGE_TO_WAKE = f"""
+    CASE WHEN edl_request.stage = '{Stage.READ}' AND edl_request.input_size <= {SHORT_BYTES}
+    THEN '{Stage.WAIT}' ELSE edl_request.stage END"""
+
+#: It finds the first of each queue once, so that a long queue is not searched for each of its Requests.
+_MAY_BE_FIRST = f"""
+    edl_request.target_id IS NULL OR {_STAGE_TO_WAKE} <> '{Stage.WAIT}'
+    OR (edl_request.target_id, edl_request.turn) IN (
+        SELECT o.target_id, min(o.turn) FROM edl_request o
+        WHERE o.stage {_any_of(IN_QUEUE)} AND o.parked = '' GROUP BY o.target_id)"""
+
+
+def _request_is_ready(stage: str, given: str = "TRUE") -> str:
+    return f"""
+    edl_request.{_OPEN} AND edl_request.parked = '' AND CASE CASE WHEN {given} THEN {stage} END
     WHEN '{Stage.READ}' THEN TRUE
     WHEN '{Stage.WAIT}' THEN {one_ahead("edl_request")} IS NULL
     WHEN '{Stage.APPLY}' THEN coalesce({", ".join(_first_lines("edl_request.id"))}) IS NULL
     WHEN '{Stage.DELIVER}' THEN NOT EXISTS (SELECT 1 FROM {_OUTPUTS} AND o.request_id = edl_request.id)
     ELSE FALSE END"""
+
 
 _LINE_IS_READY = f"""
     edl_line.single = FALSE AND edl_line.{_OPEN}
@@ -86,7 +103,26 @@ def unfinished_outputs() -> WorkQuerySet:
 
 def ready_requests() -> QuerySet:
     """Requests whose own next step is due: to be read, started, finished or ended."""
-    return Request.objects.free().extra(where=[_REQUEST_IS_READY])
+    return Request.objects.free().extra(where=[_request_is_ready("edl_request.stage")])
+
+
+def requests_to_wake() -> QuerySet:
+    """To be narrowed down by id."""
+    return Request.objects.free().extra(where=[_request_is_ready(_STAGE_TO_WAKE)])
+
+
+def all_requests_to_wake() -> QuerySet:
+    return Request.objects.free().extra(where=[_request_is_ready(_STAGE_TO_WAKE, _MAY_BE_FIRST)])
+
+
+def next_to_wake(target: int) -> QuerySet:
+    """The first of this queue, if it is ready. The index gives the first of each stage at once."""
+    firsts = ", ".join(
+        f"(SELECT o.id FROM edl_request o WHERE o.target_id = {target:d} AND o.parked = ''"
+        f" AND o.stage BETWEEN '{stage}' AND '{stage}' ORDER BY o.stage, o.turn LIMIT 1)"
+        for stage in IN_QUEUE
+    )
+    return requests_to_wake().extra(where=[f"edl_request.id IN ({firsts})"])
 
 
 def ready_lines() -> QuerySet:

@@ -79,7 +79,8 @@ def reasons_for_waiting(requests: Sequence[Request], stoppage: str = "") -> dict
         in_hand=leased | Exists(lines.filter(leased)) | Exists(outputs.filter(leased)),
     )
     for row in rows:
-        if row["stage"] == Stage.WAIT and row["first"]:
+        unread = row["stage"] == Stage.READ and not row["in_hand"] and not row["own"]
+        if row["first"] and (unread or row["stage"] == Stage.WAIT):
             reason = f"Waiting for Request {row['first']}, which came first and has the same target."
         elif cause := row["own"] or row["of_line"] or row["of_output"]:
             reason = cause

@@ -20,7 +20,7 @@ def sweep() -> None:
     # Only an unfinished Request has Lines or outputs to run, so an idle server is spared their queries.
     if Request.objects.filter(status__in=UNFINISHED).exists():
         _end_stale_transactions()
-        wake("request", readiness.ready_requests())
+        wake("request", readiness.all_requests_to_wake())
         for request in Request.objects.filter(stage=Stage.APPLY, parked="").values_list("pk", flat=True):
             wake("line", readiness.ready_lines_of(request))
         wake("output", readiness.ready_outputs())

@@ -26,8 +26,9 @@ SWEEP_QUEUE, SHORT_QUEUE, BATCH_QUEUE = "loadbay.sweep", "loadbay.short", "loadb
 PATIENCE_SECONDS = min(10, settings.LOADBAY_LEASE_SECONDS)
 #: After a failure the broker is left alone for this long, so that callers do not each wait for it.
 _REST_SECONDS = PATIENCE_SECONDS / 2
-SHORT_ITEMS, _SHORT_BYTES = 200, 256 << 10
-_AT_ONCE = 200
+SHORT_ITEMS, _AT_ONCE = 200, 200
+#: Messages that seem lost may only stand in a long line, which sending them all again would lengthen.
+_AGAIN_AT_ONCE = 32
 
 Kind = Literal["request", "line", "output"]
 _MODELS = {"request": Request, "line": Line, "output": OutputContent}
@@ -70,7 +71,7 @@ def tasks(kind: Kind, ready: QuerySet) -> Iterator[Task]:
     ready = ready.order_by("pk")
     if kind == "request":
         for pk, size, items in ready.values_list("pk", "input_size", "read")[:_AT_ONCE]:
-            yield Task(kind, pk, size <= _SHORT_BYTES and items <= SHORT_ITEMS)
+            yield Task(kind, pk, size <= readiness.SHORT_BYTES and items <= SHORT_ITEMS)
     elif kind == "line":
         for pk, items in ready.values_list("pk", "size")[:_AT_ONCE]:
             yield Task(kind, pk, items <= SHORT_ITEMS)
@@ -85,6 +86,9 @@ def wake(kind: Kind, ready: QuerySet) -> None:
     unwoken = Q(woken_at=None) | Q(woken_at__lt=in_seconds(-PATIENCE_SECONDS))
     if not (found := list(tasks(kind, ready.filter(unwoken)))):
         return
+    if len(found) > _AGAIN_AT_ONCE:
+        found = list({*found[:_AGAIN_AT_ONCE], *tasks(kind, ready.filter(woken_at=None))})
+        found.sort(key=lambda task: task.pk)
     rows = _MODELS[kind].objects.filter(pk__in=[task.pk for task in found], lease_until=None)
     # The mark only spares messages, so it waits for no lock.
     with brief_transaction():
@@ -105,12 +109,11 @@ def wake_request(pk: int) -> None:
         if stage == Stage.APPLY:
             wake("line", readiness.ready_lines_of(pk))
         if stage != Stage.DONE:
-            wake("request", readiness.ready_requests().filter(pk=pk))
+            wake("request", readiness.requests_to_wake().filter(pk=pk))
         if has_output:
             wake("output", readiness.ready_outputs())
         if target and (parked or stage in (Stage.DELIVER, Stage.DONE)):
-            first = in_queue().filter(target=target).order_by("turn").values("pk")[:1]
-            wake("request", readiness.ready_requests().filter(pk__in=first))
+            wake("request", readiness.next_to_wake(target))
             _wake_across_queues(pk, target)
 
 
@@ -121,7 +124,7 @@ def _wake_across_queues(pk: int, target: int) -> None:
         own = in_queue().filter(target=shared).order_by("turn")
         seated = in_queue().filter(seats__target=shared, seats__turn__isnull=False).order_by("seats__turn")
         firsts = [first for rows in (own, seated) for first in rows.values_list("pk", flat=True)[:1]]
-        wake("request", readiness.ready_requests().filter(pk__in=firsts))
+        wake("request", readiness.requests_to_wake().filter(pk__in=firsts))
 
 
 def wake_on_commit(pk: int) -> None:

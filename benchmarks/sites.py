@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import httpx
@@ -21,6 +22,7 @@ from tests.servers.redis import Redis
 from tests.waiting import until
 
 _COUNTS = ("created", "updated", "unchanged", "deleted", "processed", "skipped", "rejected", "removed")
+_CALLERS = 4
 #: The processor of `benchmarks.probe`, for the `processes` of a configuration.
 NOTHING = {"key": "nothing", "processor": "nothing"}
 
@@ -52,15 +54,16 @@ class Site(ExitStack):
     def serve(self, command: str = "serve") -> None:
         self.url = self.installation.serve(command=command)
 
-    def start_workers(self) -> None:
+    def start_workers(self, processes: int = 3) -> None:
         """Instead of `serve`: gunicorn, Redis, beat and prefork Celery workers, with default timing."""
         (folder := self.database.folder / "stack").mkdir()
-        stack = Stack(self._postgres, self.enter_context(Redis()), self.database, folder, timing=self._env)
+        workers = {"sweep": ("loadbay.sweep", 1), "work": ("loadbay.short,loadbay.batches", processes)}
+        stack = Stack(self._postgres, self.enter_context(Redis()), self.database, folder, self._env, workers)
         self.callback(stack.close)
         stack.start()
-        workers = len(stack.programs) - 2  # All but the web server and beat.
+        self.pids = [program.pid for program in stack.programs.values()]
         with Celery(broker=stack.redis.url, set_as_current=False) as celery:
-            until(lambda: len(celery.control.ping(limit=workers)) == workers, 90)
+            until(lambda: len(celery.control.ping(limit=len(workers))) == len(workers), 90)
         self.url, self.api = stack.url, stack.api
         self.api.timeout = PATIENCE
 
@@ -109,6 +112,16 @@ class Site(ExitStack):
         headers = {"Content-Type": "application/json"}
         reply = self.api.post(f"/processes/{process}/requests", content=item, headers=headers)
         expect(f"The status of {reply.text[:300]}", reply.status_code, status)
+
+    def submit_each(self, items: Feed, dataset: str = "products") -> tuple[float, float]:
+        """A Request for each item. Return the seconds until all were accepted, and until all had ended."""
+        waiting = "SELECT 1 FROM edl_request WHERE stage IN ('READ', 'WAIT', 'APPLY', 'DELIVER') LIMIT 1"
+        with ThreadPoolExecutor(_CALLERS) as callers:
+            calls = partial(callers.map, partial(self.submit, dataset), items.path.read_bytes().splitlines())
+            accepted, _ = clocked(lambda: list(calls()))
+        waited, _ = clocked(until, lambda: not self.database.value(waiting), PATIENCE, 0.1)
+        self.database.check(self.table(dataset), items)
+        return accepted, accepted + waited
 
     def pair(self, feeds: tuple[Feed, Feed], load: Callable = load, **where: str) -> Pair:
         first, second = feeds

@@ -12,6 +12,7 @@ SUITES = {
     "streams": "streams:suite",
     "safety": "safety:suite",
     "admin": "admin:suite",
+    "sizing": "sizing:suite",
     "wide": "wide:suite",
     "bmecat-memory": "formats:bmecat_memory",
     "huge": "loading:huge",

@@ -27,14 +27,16 @@ def suite(bench: Bench) -> Iterator[Figure]:
         request, line = site.database.rows("SELECT request_id, id FROM edl_line WHERE single")[0]
         dataset = f"datasources/dataset/{site.dataset_id('catalogue')}"
         starts = [f"/admin/{row}/change/" for row in (dataset, f"edl/request/{request}", f"edl/line/{line}")]
-        starts += [f"/admin/{dataset}/records/", "/admin/"]
+        starts += [f"/admin/{dataset}/records/", "/admin/", "/admin/?period=month"]
         site.serve("demo")
         few = {page.address: page.queries for page in pages.walk(site.admin, starts, _SEARCHES)}
         _fill(site, request, line, *sizes)
         found = list(pages.walk(site.admin, starts, _SEARCHES, 3))
         walked = {page.address for page in found}
         found += [pages.visit(site.admin, address, 3) for address in few if address not in walked]
+        metrics = pages.visit(site.api, f"{site.url}/metrics", 3)
     yield from _times(found)
+    yield Figure("`/metrics`", metrics.seconds * 1000, "ms", ("under", _LIMIT_MS))
     note = "{:,} records, {:,} Requests, {:,} Error lines".format(*sizes)
     slow = sum(page.seconds * 1000 >= _LIMIT_MS for page in found)
     yield Figure("Pages that are too slow", slow, "", ("at most", 0), f"of {len(found)}, with {note}")
@@ -83,6 +85,7 @@ def _fill(site: Site, request: int, line: int, records: int, requests: int, erro
         read=f"created + CASE WHEN {fails} THEN {each} ELSE 0 END",
         input_name="'prices-' || n || '.csv'",
         input_reference="''",
+        origin="'source:' || n % 19",
         **dict.fromkeys(("requested_at", "started_at", "executed_at"), age),
     )
     first = database.value(f"SELECT min(id) FROM edl_request WHERE id > {last}")

@@ -3,14 +3,13 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from statistics import median
 from typing import Any
 from unittest import mock
 
 import django
 
+from benchmarks.accounts import cpu_seconds
 from benchmarks.bench import Bench
 from benchmarks.databases import KINDS
 from benchmarks.feeds import feed
@@ -89,15 +88,11 @@ def _trigger(site: Site, number: int) -> None:
 
 
 def _cpu_seconds(site: Site) -> dict[int, float]:
-    """Of the server and of its PostgreSQL back ends, by process id. This needs Linux."""
-    pids, seconds = [site.installation.server.pid], {}
+    """Of the server and of its PostgreSQL back ends, by process id."""
+    pids = [site.installation.server.pid]
     if site.database.url:
         others = (
             "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
         )
         pids += [pid for (pid,) in site.database.rows(others)]
-    for pid in pids:
-        with suppress(*([] if pid == pids[0] else [OSError])):  # A back end may have just ended.
-            user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-            seconds[pid] = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-    return seconds
+    return {pid: used for pid in pids if (used := cpu_seconds(pid))}

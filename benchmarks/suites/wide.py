@@ -1,18 +1,15 @@
 """Inputs that nothing was tuned to, in every format, through every interface, on both databases."""
 
-import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.bench import Bench
 from benchmarks.databases import KINDS, POSTGRESQL
 from benchmarks.feeds import Feed, feed
 from benchmarks.report import RATE, Figure
 from benchmarks.sites import Site, loader
-from benchmarks.timing import PATIENCE, Run
+from benchmarks.timing import Run
 from benchmarks.workload import all_changed, all_spoiled, long_texts, many_columns, spares
 from benchmarks.writers import WRITERS
-from tests.waiting import until
 
 #: By what has to run for them.
 _INTERFACES = {
@@ -20,7 +17,6 @@ _INTERFACES = {
     Site.serve: {"API": Site.post, "admin": Site.upload},
     Site.start_workers: {"workers": Site.post},
 }
-_CALLERS = 4
 
 
 def suite(bench: Bench) -> Iterator[Figure]:
@@ -89,16 +85,7 @@ def _one_item_requests(bench: Bench, kind: str) -> Figure:
         site.serve()
         site.api.get("/requests").raise_for_status()
         site.database.checkpoint()
-        start = time.perf_counter()
-        with ThreadPoolExecutor(_CALLERS) as callers:
-            list(
-                callers.map(lambda item: site.submit("products", item), items.path.read_bytes().splitlines())
-            )
-        accepted = time.perf_counter() - start
-        waiting = "SELECT 1 FROM edl_request WHERE stage IN ('READ', 'WAIT', 'APPLY', 'DELIVER') LIMIT 1"
-        until(lambda: not site.database.value(waiting), PATIENCE, 0.1)
-        seconds = time.perf_counter() - start
-        site.database.check(site.table(), items)
+        accepted, seconds = site.submit_each(items)
     note = f"{seconds:.1f} s; all accepted after {accepted:.1f} s"
     return Figure(
         f"{kind}, API: {items.rows:,} one-item Requests", items.rows / seconds, "Requests/s", note=note

@@ -37,7 +37,11 @@ class Draft(models.Model):
     @classmethod
     def purge_steps(cls) -> Iterator[int]:
         """For `edl.retention`."""
-        yield cls.objects.filter(created_at__lt=timezone.now() - KEPT).delete()[0]
+        from connectors.wizard.leftovers import take_away
+
+        for draft in cls.objects.filter(created_at__lt=timezone.now() - KEPT):
+            take_away(draft)
+            yield draft.delete()[0]
 
 
 class Layout(models.Model):

@@ -2,14 +2,17 @@ from decimal import Decimal
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
 
-from connectors.models import Connector, Draft
+from connectors.models import Connector, Draft, Revision
+from connectors.models.drafts import KEPT
 from datasources.models import Dataset, Source, Storage
 from datasources.sources.importing import start_import
 from edl.models import Request
+from edl.retention import purge
 from edl.roles import OPERATOR
 from scheduler.models import Job
-from tests.loading import column, counts, finish, make_dataset, records
+from tests.loading import column, counts, finish, make_dataset, make_process, records
 from tests.members import make_member, make_organization, signed_in
 
 GERMAN = "Art.Nr;Preis zzgl. MwSt.;Notiz;Lager\n007;1.234;x;5\n008;2,50;y;16\n"
@@ -108,3 +111,22 @@ def test_one_more_click_makes_it_a_scheduled_source(ann, tmp_path):
     start_import(Source.objects.get())
     finish(Request.objects.latest("pk"))
     assert counts(finish(Request.objects.latest("pk"))) == {"read": 2, "created": 1, "unchanged": 1}
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "left"),
+    [
+        (lambda wizard: None, (0, 0)),
+        (lambda wizard: wizard.apply(), (1, 1)),
+        (lambda wizard: make_process("load-dataset", options={"dataset": Dataset.objects.get().key}), (1, 0)),
+        (lambda wizard: Revision.objects.update(created_at=timezone.now()), (1, 1)),
+    ],
+    ids=["abandoned", "imported", "dataset used", "connector edited"],
+)
+def test_what_a_dry_run_made_goes_with_its_file_unless_it_is_used(ann, meanwhile, left):
+    (wizard := Wizard(ann, GERMAN)).match()
+    finish(Request.objects.get())
+    meanwhile(wizard)
+    Draft.objects.update(created_at=timezone.now() - KEPT)
+    assert purge().failures == []
+    assert (Draft.objects.count(), Dataset.objects.count(), Connector.objects.count()) == (0, *left)

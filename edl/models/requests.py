@@ -188,18 +188,21 @@ def in_queue() -> "models.QuerySet[Request]":
 
 def one_ahead(request: str) -> str:
     """SQL for the id of any Request that the one with this alias waits for, in any of its queues, or null."""
-    stages = ", ".join(f"'{stage}'" for stage in IN_QUEUE)
+    stages = [f"'{stage}'" for stage in IN_QUEUE]
+    each_stage = f"(VALUES ({'), ('.join(stages)})) v"
 
     def before(place: str) -> str:
-        rivals = {
-            "o": "edl_request o WHERE",
-            "s": "edl_seat s CROSS JOIN edl_request o WHERE o.id = s.request_id AND",
-        }
-        return ", ".join(
-            f"(SELECT o.id FROM {rows} {rival}.target_id = {place}.target_id AND {rival}.turn < {place}.turn"
-            f" AND o.stage IN ({stages}) AND o.parked = '' LIMIT 1)"
-            for rival, rows in rivals.items()
+        # Stage by stage, and in the index's order. Otherwise PostgreSQL reads past every ended Request.
+        own = (
+            f"SELECT o.id FROM edl_request o WHERE o.target_id = {place}.target_id AND o.stage = v.column1"
+            f" AND o.turn < {place}.turn AND o.parked = '' ORDER BY o.turn LIMIT 1"
         )
+        seated = (
+            "SELECT o.id FROM edl_seat s CROSS JOIN edl_request o WHERE o.id = s.request_id"
+            f" AND s.target_id = {place}.target_id AND s.turn < {place}.turn"
+            f" AND o.stage IN ({', '.join(stages)}) AND o.parked = '' ORDER BY s.turn LIMIT 1"
+        )
+        return f"(SELECT min(({own})) FROM {each_stage}), ({seated})"
 
     further = f"SELECT min(coalesce({before('m')})) FROM edl_seat m WHERE m.request_id = {request}.id"
     return f"coalesce({before(request)}, ({further}))"

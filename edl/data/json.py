@@ -1,6 +1,7 @@
 """JSON and JSON Lines."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from typing import ClassVar
 
 from django import forms
@@ -8,6 +9,7 @@ from django import forms
 from edl.data.batches import Batch
 from edl.data.json_columns import RunReader
 from edl.data.json_items import item_runs
+from edl.data.lookahead import made_ahead
 from edl.data.options import TextOptions
 from edl.data.sizes import resized
 from edl.data.types import DataType, Input, Reading
@@ -35,7 +37,8 @@ class Json(DataType):
     def read(self, source: Input, reading: Reading) -> Iterator[Batch]:
         charset, path = self.options["charset"], self.options.get("path", "")
         runs = item_runs(source, reading, RunReader().read, charset=charset, path=path, lines=self.lines)
-        return resized((batch for run in runs for batch in run), reading.size)
+        with closing(made_ahead(runs, source.path.stat().st_size)) as decoded:
+            yield from resized((make() for run in decoded for make in run), reading.size)
 
 
 @register("jsonl")

@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -29,21 +30,26 @@ _OPENINGS = {'"': Kind.TEXT, "n": Kind.TEXT, "t": Kind.BOOLEAN, "f": Kind.BOOLEA
 _OPENINGS |= dict.fromkeys("[{", Kind.JSON)
 _KINDS = [_OPENINGS.get(chr(byte), Kind.INTEGER).value for byte in range(128)]
 
+Maker = Callable[[], Batch]
+
 
 class RunReader:
-    """Reads runs in order. Once it has seen the items' keys, it decodes them to structs, which is faster."""
+    """Reads runs in order. Once it has seen the items' keys, it decodes them to structs, which is faster.
+
+    It returns what makes each batch, since that is polars' work and can go on while the next run is decoded.
+    """
 
     def __init__(self) -> None:
         self.count = 0
         self.keys: tuple[str, ...] = ()
         self.decoders: dict[bool, Any] = {}
 
-    def read(self, run: bytes, in_list: bool) -> Iterable[Batch]:
-        if batch := self._known(run, in_list):
-            return [batch]
-        return self._general(split_run(run, in_list))
+    def read(self, run: bytes, in_list: bool) -> list[Maker]:
+        if maker := self._known(run, in_list):
+            return [maker]
+        return list(self._general(split_run(run, in_list)))
 
-    def _known(self, run: bytes, in_list: bool) -> Batch | None:
+    def _known(self, run: bytes, in_list: bool) -> Maker | None:
         most = limits.batch_size(len(run), len(self.keys))
         # Wide structs for many small items would fill the memory before we could count them.
         if not self.keys or (
@@ -54,48 +60,39 @@ class RunReader:
             items = self.decoders[in_list](run)
         except msgspec.ValidationError:
             return None
-        if len(items) > most:
+        if not 0 < len(items) <= most:
             return None
         values = list(chain.from_iterable(map(msgspec.structs.astuple, items)))
         lines = _ENCODER.encode_lines(values)
-        batch = _batch(self.keys, _series(values, lines), self.count, len(items), b"\\" in run)
         # Each colon follows a key, or stands in one or in a value. One more means that a key was repeated.
-        colons = count_byte(lines, b":")
-        for key in batch.fields:
-            having = len(items) if batch.kinds(key) is None else int(batch.has(key).sum())
-            colons += having * (1 + key.count(":"))
-        if count_byte(run, b":") != colons:
+        present = len(values) - (lines.count(b"?\n") if b"?" in lines else 0)
+        for number, key in enumerate(self.keys):
+            if ":" in key:
+                present += key.count(":") * sum(v is not _ABSENT for v in values[number :: len(self.keys)])
+        if count_byte(run, b":") != present + count_byte(lines, b":"):
             return None
-        self.count += len(items)
-        return batch
+        return partial(_batch, self.keys, values, lines, self._take(len(items)), len(items))
 
-    def _general(self, values: list[msgspec.Raw]) -> Iterator[Batch]:
+    def _general(self, values: list[msgspec.Raw]) -> Iterator[Maker]:
         keys: dict[str, Any] = {}
         items: list[dict[str, msgspec.Raw]] = []
         problems: list[str | None] = []
-        for value in values:
+        for number, value in enumerate(values, 1):
             item, problem = _item(bytes(value))
             if not item.keys() <= keys.keys():
                 limits.FIELDS.check(len(item), f"Item {self.count + len(items) + 1}")
                 keys |= item
             items.append(item)
             problems.append(problem)
-            if len(items) * len(keys) >= limits.BATCH_CELLS // 4:
-                yield self._of_dicts(tuple(keys), items, problems)
+            if len(items) * len(keys) >= limits.BATCH_CELLS // 4 or number == len(values):
+                self._learn(tuple(keys))
+                yield partial(_of_dicts, tuple(keys), items, self._take(len(items)), problems)
                 keys, items, problems = {}, [], []
-        if items:
-            yield self._of_dicts(tuple(keys), items, problems)
 
-    def _of_dicts(
-        self, keys: tuple[str, ...], items: list[dict[str, msgspec.Raw]], problems: list[str | None]
-    ) -> Batch:
-        blank = dict.fromkeys(keys, _ABSENT)
-        values = list(chain.from_iterable((blank | item).values() for item in items))
-        lines = _ENCODER.encode_lines(values)
-        batch = _batch(keys, _series(values, lines), self.count, len(items), b"\\" in lines, problems)
-        self.count += len(items)
-        self._learn(keys)
-        return batch
+    def _take(self, items: int) -> int:
+        """Count these items, and return how many came before them."""
+        self.count += items
+        return self.count - items
 
     def _learn(self, keys: tuple[str, ...]) -> None:
         keys = tuple(dict.fromkeys(self.keys + keys))
@@ -127,6 +124,14 @@ def _item(text: bytes) -> tuple[dict[str, msgspec.Raw], str | None]:
     return item, None
 
 
+def _of_dicts(
+    keys: tuple[str, ...], items: list[dict[str, msgspec.Raw]], before: int, problems: list[str | None]
+) -> Batch:
+    blank = dict.fromkeys(keys, _ABSENT)
+    values = list(chain.from_iterable((blank | item).values() for item in items))
+    return _batch(keys, values, _ENCODER.encode_lines(values), before, len(items), problems)
+
+
 def _series(values: list[msgspec.Raw], lines: bytes) -> pl.Series:
     if len(values) < _FEW_VALUES:
         return pl.Series(list(map(bytes, values)), dtype=pl.Binary).cast(pl.String)
@@ -138,18 +143,18 @@ def _series(values: list[msgspec.Raw], lines: bytes) -> pl.Series:
 
 def _batch(
     keys: Sequence[str],
-    written: pl.Series,
+    values: list[msgspec.Raw],
+    lines: bytes,
     before: int,
     size: int,
-    has_escapes: bool,
     problems: list[str | None] | None = None,
 ) -> Batch:
     """Make a batch from the JSON of every cell, item by item. All columns are worked on as one."""
     text, kinds = {}, {}
     if keys:
-        place = pl.int_range(len(written), dtype=pl.UInt32, eager=True)
-        written = written.rechunk().gather(place % size * len(keys) + place // size)
-        all_text, all_kinds = _cells(written, has_escapes)
+        place = pl.int_range(len(values), dtype=pl.UInt32, eager=True)
+        written = _series(values, lines).rechunk().gather(place % size * len(keys) + place // size)
+        all_text, all_kinds = _cells(written, has_escapes=b"\\" in lines)
         if len(nested := (all_kinds == Kind.JSON.value).arg_true()):
             all_text = all_text.scatter(nested, _compacted(written.gather(nested), nested % size, before))
         _check_numbers(written, all_kinds, size, before)

@@ -1,9 +1,7 @@
 """Reading a Request's input whole into Lines, before any item is applied."""
 
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import TypeVar
 
 import polars as pl
 from django.conf import settings
@@ -12,6 +10,7 @@ from edl.data.batches import Batch
 from edl.data.findings import Findings
 from edl.data.formats import read_input
 from edl.data.inspection import FieldInspection, KeyInspection
+from edl.data.lookahead import LARGE_BYTES, made_ahead
 from edl.data.names import quoted
 from edl.data.shapes import Shape
 from edl.data.types import WHOLE_INPUT, Input, Reading
@@ -24,8 +23,6 @@ from edl.inputs.locations import storage_locations
 from edl.models import Line, Request
 from edl.processor import Processor, processor_for
 from edl.states import Stage
-
-T = TypeVar("T")
 
 
 def read(lease: Lease, request: Request) -> list[Line]:
@@ -127,10 +124,9 @@ def _store(
             yield batch
 
     # For a large input, three threads: one reads, one compresses, and this one stores.
-    large = request.input_size > 1 << 20
     with (
-        closing(_one_ahead(inspected(), large)) as parsed,
-        closing(_one_ahead(map(_packed, parsed), large)) as packed,
+        closing(made_ahead(inspected(), request.input_size)) as parsed,
+        closing(made_ahead(map(_packed, parsed), request.input_size)) as packed,
     ):
         for batch, data in packed:
             line = Line(
@@ -140,7 +136,7 @@ def _store(
                 line.store(data)
                 processor.line_created(line)
                 lease.update(read_share=reading.progress)
-            line.at_hand = None if large or lines else batch
+            line.at_hand = None if lines or request.input_size > LARGE_BYTES else batch
             lines.append(line)
 
     findings.used, findings.noun, findings.whole = reading.used, reading.noun, reading.whole
@@ -194,15 +190,3 @@ def _as_one(batches: Iterator[Batch]) -> Iterator[Batch]:
             raise BadInput(f"A synchronous Process takes at most {most:,} items. Use an asynchronous one.")
     if parts:
         yield Batch.concat(parts)
-
-
-def _one_ahead(items: Iterator[T], worthwhile: bool) -> Generator[T, None, None]:
-    """Yield the items, while another thread makes the next one."""
-    if not worthwhile:
-        yield from items
-        return
-    with ThreadPoolExecutor(1, thread_name_prefix="reader") as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item

@@ -2,10 +2,16 @@
 
 import codecs
 from dataclasses import dataclass
+from itertools import accumulate
 
 import msgspec
 
+from edl.data.json_items import split_run
+from edl.data.json_stream import JsonStream
+from edl.data.text import count_byte
+from edl.data.types import Reading
 from edl.errors import BadInput
+from edl.inputs.files import as_input
 
 CLEAR, APPEND, READY = OPERATIONS = ("CLEAR", "APPEND", "READY_TO_PROCESS")
 _KEYS = ("executionId", "operation", "data")
@@ -42,10 +48,23 @@ def read_envelope(body: bytes) -> Envelope:
     )
     if not isinstance(execution_id, str) or len(execution_id) > 255 or not execution_id.isprintable():
         raise BadInput('"executionId" must be text of at most 255 printable characters.')
-    try:
-        items = msgspec.json.decode(parts.get("data", b"null"), type=list[msgspec.Raw] | None) or []
-    except msgspec.ValidationError:
-        raise BadInput('"data" must be an array, even for one item.') from None
-    if len(items) > MOST_ITEMS:
-        raise BadInput(f'"data" holds more than {MOST_ITEMS:,} items. Send them in several calls.')
-    return Envelope(operation, execution_id, items)
+    return Envelope(operation, execution_id, _items(bytes(parts.get("data", b"null"))))
+
+
+def _items(data: bytes) -> list[msgspec.Raw]:
+    if data != b"null" and not data.startswith(b"["):
+        raise BadInput('"data" must be an array, even for one item.')
+    if not _is_swarm(data):
+        items = msgspec.json.decode(data, type=list[msgspec.Raw] | None) or []
+        if len(items) <= MOST_ITEMS:
+            return items
+    raise BadInput(f'"data" holds more than {MOST_ITEMS:,} items. Send them in several calls.')
+
+
+def _is_swarm(data: bytes) -> bool:
+    """Millions of tiny items would take a gigabyte to decode, so they are counted first."""
+    if len(data) < 20 * MOST_ITEMS or count_byte(data, b",") < 10 * MOST_ITEMS:
+        return False
+    with as_input(data) as source:
+        runs = JsonStream(source, Reading(), "utf-8").runs(lambda run: len(split_run(run, in_list=True)))
+        return any(items > MOST_ITEMS for items in accumulate(runs))

@@ -14,6 +14,7 @@ from datasources.models import Change, Dataset, Field
 from datasources.signals import records_changed
 from edl import sql, values
 from edl.data.json_text import json_strings
+from edl.data.lookahead import LARGE_BYTES
 from edl.models import Line, Request
 from edl.values import FieldType
 
@@ -93,7 +94,7 @@ class DatasetTable(Table):
 
     def expect(self, request: Request) -> None:
         """With no Request ahead of it, the turn is as good as begun, though the input is still being read."""
-        if self.name and request.input_size > 1 << 20 and not request.parked and not request.ahead():
+        if self.name and request.input_size > LARGE_BYTES and not request.parked and not request.ahead():
             scan_early(self, request.this_turn, request.input_size)
 
     def fields_to_fetch(self, given: Iterable[str]) -> list[str]:

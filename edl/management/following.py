@@ -12,6 +12,7 @@ from django.core.management.base import OutputWrapper
 from django.db import Error, connection, connections
 
 from edl.engine.inline import work_on
+from edl.engine.readiness import SHORT_BYTES
 from edl.engine.stopping import stop_process
 from edl.engine.summaries import waiting_for
 from edl.inbox.closing import close_superseded
@@ -19,15 +20,14 @@ from edl.models import Request
 from edl.states import Stage, Status
 
 ERRORS_SHOWN = 5
-_MOST_THREADS, _SMALL_INPUT = 4, 256 << 10
+_MOST_THREADS = 4
 _LOOK_SECONDS = 0.25
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def follow(request: Request, stderr: OutputWrapper, *, resume: str) -> Request:
     """Work until the Request ends or is parked. Ctrl-C ends the process, and names the command `resume`."""
-    # One thread more than there are cores, since each spends half its time waiting for the database.
-    threads = 1 if request.input_size < _SMALL_INPUT else min((os.cpu_count() or 1) + 1, _MOST_THREADS)
+    threads = 1 if request.input_size < SHORT_BYTES else min(max(os.cpu_count() or 1, 2), _MOST_THREADS)
     if connection.vendor == "sqlite":  # It has one writer. A second thread prepares the next window.
         threads = min(threads, 2)
     gc.freeze()  # What has been imported stays, so the collector need not walk through it again and again.

@@ -3,13 +3,17 @@
 `{"$edit": [{"put": {"id": "3"}}, {"remove": "2"}]}` knows the list's members by their `id`.
 """
 
+import operator
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import polars as pl
 
 from datasources.loader.records import Records
+from datasources.loader.tables import Table
 from edl.data.cells import from_json, to_json
 from edl.data.outcomes import Outcome
 
@@ -30,13 +34,19 @@ def has_edits(values: pl.Series) -> bool:
 def edited(members: Sequence[Any], steps: Iterable[Step]) -> list[Any] | None:
     """A member that is put again keeps its place, and the keys that the step lacks."""
     by_id: dict[str | int, Any] = {}
+    twins: dict[str | None, list[int]] = defaultdict(list)
     for place, member in enumerate(members):
-        by_id[place if (id := _id_of(member)) is None or id in by_id else id] = member
+        if (id := _id_of(member)) is None or id in by_id:
+            by_id[place] = member
+            twins[id].append(place)
+        else:
+            by_id[id] = member
     for step in steps:
         if "put" in step:
             by_id[step["put"]["id"]] = by_id.get(step["put"]["id"], {}) | step["put"]
         else:
-            by_id.pop(step["remove"], None)
+            for each in (step["remove"], *twins.pop(step["remove"], ())):
+                by_id.pop(each, None)
     return [*by_id.values()] or None
 
 
@@ -50,19 +60,20 @@ def checked(records: Records, field: str, outcome: Outcome) -> Records:
 
 
 def chained(records: Records, field: str) -> Records:
-    """Have each edit include what the window's earlier records with its key do to the field."""
-    values = records.values[field].to_list()
+    """Have each key's last edit include what the window's earlier records with that key do to the field."""
+    values, edits = records.values[field].to_list(), are_edits(records.values[field]).to_list()
     has = records.has.get(field, records.keys.is_not_null())
-    latest: dict[str, Any] = {}
-    for index, (key, delete, present, edit) in enumerate(
-        zip(records.keys, records.deletes, has, are_edits(records.values[field]), strict=True)
-    ):
-        if delete:
-            latest.pop(key, None)
-        elif present:
-            if edit and key in latest:
-                values[index] = _after(latest[key], values[index])
-            latest[key] = values[index]
+    # By key, the indexes from the last record that replaces the value, or deletes it, on.
+    chains: dict[str, list[int]] = defaultdict(list)
+    for index, (key, counts) in enumerate(zip(records.keys, has | records.deletes, strict=True)):
+        if counts:
+            if not edits[index]:
+                chains[key].clear()
+            chains[key].append(index)
+    for chain in chains.values():
+        if len(chain) > 1:
+            steps = [step for index in chain if edits[index] for step in from_json(values[index])[EDIT]]
+            values[chain[-1]] = to_json({EDIT: steps}) if edits[chain[0]] else _after(values[chain[0]], steps)
     return _with(records, field, values)
 
 
@@ -70,25 +81,32 @@ def applied(records: Records, field: str, stored: pl.Series | None) -> Records:
     """Turn the edits into lists. `stored` is None for records that have no row."""
     values = records.values[field].to_list()
     for index in are_edits(records.values[field]).arg_true():
-        values[index] = _after(None if stored is None else stored[index], values[index])
+        values[index] = _after(None if stored is None else stored[index], from_json(values[index])[EDIT])
     return _with(records, field, values)
 
 
-def without_strays(new: Records, field: str, key: Sequence[str], outcome: Outcome) -> Records:
-    """An edit alone makes no record."""
-    strays = are_edits(new.values[field])
-    for other in new.values.keys() - {field, *key}:
-        strays = strays & ~new.has.get(other, new.keys.is_not_null())
+def without_strays(records: Records, fields: Sequence[str], table: Table, outcome: Outcome) -> Records:
+    """Edits alone make no record. Reject them where it is missing when their turn in the window comes."""
+    everyone = records.keys.is_not_null()
+    edits = {field: are_edits(records.values[field]) for field in fields}
+    alone = reduce(operator.or_, edits.values())
+    for field in records.values.keys() - table.key:
+        alone = alone & (edits.get(field, ~everyone) | ~records.has.get(field, everyone))
+    if not alone.any():
+        return records
+    found, _ = table.fetch(records.filter(alone), [], lock=False)
+    stored = records.keys.is_in(records.keys.filter(alone).gather(found).implode())
+    # Any other item makes the record or deletes it.
+    made = pl.DataFrame({"key": records.keys, "made": (~records.deletes).set(alone, None)})
+    exists = made.select(pl.col("made").forward_fill().over("key").fill_null(stored)).to_series()
     cause = "There is no such record, so its list cannot be changed. Load the record first."
-    outcome.reject_items(new.positions.filter(strays), cause, field)
-    return new.filter(~strays)
+    for field, edit in edits.items():
+        outcome.reject_items(records.positions.filter(edit & ~exists & alone), cause, field)
+    return records.filter(exists | ~alone)
 
 
-def _after(before: str | None, edit: str) -> str | None:
-    steps = from_json(edit)[EDIT]
+def _after(before: str | None, steps: Iterable[Step]) -> str | None:
     old = from_json(before or "null")
-    if _is_well_formed(old):
-        return to_json({EDIT: old[EDIT] + steps})
     # A lone value is a list of one, so that nothing is lost.
     members = edited(old if isinstance(old, list) else [] if old is None else [old], steps)
     return None if members is None else to_json(members)

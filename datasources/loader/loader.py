@@ -27,6 +27,8 @@ class Rules:
     empty_keeps: bool = False
     #: Note in the outcome's results what would be written, and write nothing.
     dry: bool = False
+    #: Whether a value may be an edit of the stored list. If not, it is stored as it is.
+    edits: bool = True
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Loader:
         if not self.rules.update:
             outcome.mark(Fate.SKIPPED, records.positions.filter(records.deletes))
             records = records.filter(~records.deletes)
+        if edited and self.rules.create:
+            records = list_edits.without_strays(records, edited, self.table, outcome)
         if repeats:
             for field in edited:
                 records = list_edits.chained(records, field)
@@ -108,7 +112,7 @@ class Loader:
         """The fields in which some of the records edit a list."""
         return [
             field
-            for field, column in records.values.items()
+            for field, column in (records.values.items() if self.rules.edits else ())
             if self.table.columns[field].type == FieldType.JSON and list_edits.has_edits(column)
         ]
 
@@ -183,9 +187,7 @@ class Loader:
                     if not self.rules.dry:
                         self.table.passed_over(existing, stored)
         for field in edited if self.rules.create else ():
-            new = list_edits.applied(
-                list_edits.without_strays(new, field, self.table.key, outcome), field, None
-            )
+            new = list_edits.applied(new, field, None)
         if len(new) and self.rules.create and len(new := self.table.check_new(new, outcome)):
             if self.rules.dry:
                 given = {field: column.is_not_null() for field, column in new.values.items()}

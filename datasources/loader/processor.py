@@ -1,6 +1,7 @@
 """What the processors on the table loader share."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +44,7 @@ class TableProcessor(Processor):
     Options: type[OptionsForm] = LoadOptions  # type: ignore[misc]
     parallel = True
     rehearses = True
+    applies_edits = True
 
     def open_table(self) -> Table:
         raise NotImplementedError
@@ -61,10 +63,11 @@ class TableProcessor(Processor):
 
     @cached_property
     def loader(self) -> Loader:
-        return Loader(self.table, self.shape, rules_of(self.options, self.request.dry_run), self.request.pk)
+        rules = replace(rules_of(self.options, self.request.dry_run), edits=self.applies_edits)
+        return Loader(self.table, self.shape, rules, self.request.pk)
 
     def edits_list(self, field: str) -> bool:
-        return self.fields.get(field, FieldType.JSON) == FieldType.JSON
+        return self.applies_edits and self.fields.get(field, FieldType.JSON) == FieldType.JSON
 
     def stage(self, batch: Batch) -> Staged:
         return self.loader.stage(batch)

@@ -87,6 +87,7 @@ def _require_history(request: Request | None) -> None:
 @register("undo")
 class Undo(Correction):
     label, verb, has_input = "Undo in", "undo", False
+    applies_edits = False  # What it restores is a stored value, whatever that looks like.
 
     @cached_property
     def undone(self) -> int:

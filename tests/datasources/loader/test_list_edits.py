@@ -1,6 +1,19 @@
+import json
 import random
+from dataclasses import replace
 
-from tests.loading import column, counts, errors, make_dataset, make_process, run
+import pytest
+from django.db import connection
+
+from datasources.datasets.loading import LoadDataset
+from datasources.safety.undoing import undo
+from tests.loading import column, counts, errors, finish, make_dataset, make_process, registered, run
+
+
+class FirstDeletes(LoadDataset):
+    def regroup(self, batches, size):
+        for batch in batches:
+            yield replace(batch, data=batch.data.with_columns(delete=batch.positions == 1))
 
 
 def edit(*steps):
@@ -44,3 +57,54 @@ def test_a_malformed_edit_is_rejected_alone(sqlite):
     request = run(dataset, [{"sku": str(n), "tags": value} for n, value in enumerate([[1], *bad])])
     assert ["is no edit of a list" in error for error in errors(request)] == [True] * len(bad)
     assert column(dataset, "tags") == {"0": [1]}
+
+
+@pytest.mark.parametrize("commit_items", [1, 100])
+def test_an_edit_alone_is_rejected_just_where_its_record_is_missing_at_that_point(database, commit_items):
+    dataset = make_dataset(name="text", tags="json", more="json")
+    run(dataset, [{"sku": "stored"}])
+    process = make_process("load-dataset", options={"dataset": "products"}, commit_items=commit_items)
+    x, y = edit({"put": {"id": "x"}}), edit({"put": {"id": "y"}})
+    items = [
+        *({"sku": "twice", "tags": each} for each in (x, y)),
+        *({"sku": "too early", "tags": x}, {"sku": "too early", "name": "n"}),
+        {"sku": "two lists", "tags": x, "more": y},
+        *({"sku": "in time"}, {"sku": "in time", "tags": x}),
+        *({"sku": "stored", "tags": each} for each in (x, y)),
+    ]
+    request = run(process, items)
+    assert sorted(request.lines.filter(single=True).values_list("position", flat=True)) == [1, 2, 3, 5]
+    assert column(dataset, "tags") == {
+        "too early": None,
+        "in time": [{"id": "x"}],
+        "stored": [{"id": "x"}, {"id": "y"}],
+    }
+
+
+def test_an_edit_alone_does_not_bring_back_a_record_that_its_window_deletes(sqlite):
+    dataset = make_dataset(tags="json")
+    run(dataset, [{"sku": "A"}])
+    items = [{"sku": "A"}, {"sku": "A", "tags": edit({"put": {"id": "x"}})}]
+    with registered("first-deletes", FirstDeletes):
+        request = run(make_process("first-deletes", options={"dataset": "products"}), items)
+    assert (counts(request), column(dataset, "tags")) == ({"read": 2, "deleted": 1, "rejected": 1}, {})
+
+
+def test_a_removal_takes_every_member_with_the_id(sqlite):
+    dataset = make_dataset(tags="json")
+    run(dataset, [{"sku": "A", "tags": [{"id": "x"}, {"id": "y"}, {"id": "x", "n": 2}]}])
+    run(dataset, [{"sku": "A", "tags": edit({"remove": "x"})}])
+    assert column(dataset, "tags") == {"A": [{"id": "y"}]}
+
+
+@pytest.mark.parametrize("stored", [edit({"remove": "x"}), {"$edit": True}])
+def test_an_undo_restores_a_stored_value_that_looks_like_an_edit(sqlite, stored):
+    dataset = make_dataset(tags="json")
+    run(dataset, [{"sku": "A", "tags": [1]}])
+    dataset.refresh_from_db()
+    with connection.cursor() as cursor:
+        cursor.execute(f'UPDATE "{dataset.table}" SET tags = %s', [json.dumps(stored)])
+    changed = run(dataset, [{"sku": "A", "tags": edit({"put": {"id": "y"}})}])
+    assert column(dataset, "tags") == {"A": [stored, {"id": "y"}]}
+    finish(*undo(changed))
+    assert column(dataset, "tags") == {"A": stored}

@@ -64,13 +64,9 @@ def _samples(feed: Feed) -> Iterator[Batch]:
 
 def _rejects(feed: Feed) -> Iterator[Hold]:
     request, most = feed.request, feed.options["max_rejected_percent"]
+    items = request.read - feed.processor.shape.findings.merged
     # A queue's messages have nobody watching, and each bad one must reach the dead-letter queue.
-    if (
-        request.read < _FEWEST_ITEMS
-        or most == 100
-        or request.process.synchronous
-        or request.pinned.get("messages")
-    ):
+    if items < _FEWEST_ITEMS or most == 100 or request.process.synchronous or request.pinned.get("messages"):
         return
     seen, outcome = 0, Outcome()
     # With small Lines, more of them make up the sample.
@@ -81,7 +77,7 @@ def _rejects(feed: Feed) -> Iterator[Hold]:
         seen += len(batch)
     rejects = outcome.rejects()
     if _exceeds(rejects.height, seen, most):
-        among = "items" if seen == request.read else "items in a sample"
+        among = "items" if seen == items else "items in a sample"
         reason = f"{rejects.height:,} of {seen:,} {among} would be rejected, and the limit is {most}%."
         yield Hold("rejects", reason, messages(feed.processor.shape, rejects.head(_EVIDENCE)).to_list())
 

@@ -105,3 +105,13 @@ def test_rows_that_share_a_key_are_one_item_wherever_they_stand(database):
     assert counts(request) == {"read": 7, "created": 2, "skipped": 4, "rejected": 1}
     again = work_on(reprocess_request(request, only_errors=False))
     assert counts(again) == {"read": 7, "unchanged": 2, "skipped": 4, "rejected": 1}
+
+
+def test_the_guard_on_rejects_counts_groups_and_not_their_rows(sqlite):
+    make_dataset(price="integer")
+    connector = make_connector(
+        pipe("Group", by=["sku"], shared=["price"], into="variants"), pipe("LoadDataset", dataset="products")
+    )
+    rows = "".join(f"{sku},{price},{n}\n" for sku, price in ("a1", "bx", "cx") for n in range(40))
+    request = run(connector.process, f"sku,price,n\n{rows}")
+    assert counts(request) == {"read": 120, "created": 1, "rejected": 2, "skipped": 117}

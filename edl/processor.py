@@ -206,7 +206,6 @@ processors = Registry(Processor, "processor")
 def processor_for(request: "Request") -> Processor:
     """The processor of a Request, with the options that its client has configured."""
     process, client = request.process, request.organization.client_id
-    # Kept on the instance, which lives for one step of the work.
     if "configuration" not in request.found:
         request.found["configuration"] = process.configurations.filter(client=client).first()
     if (configuration := request.found["configuration"]) is None:

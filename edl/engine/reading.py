@@ -134,9 +134,9 @@ def _store(
             )
             with lease.transaction(durable=False):
                 line.store(data)
+                line.at_hand = None if lines or request.input_size > LARGE_BYTES else batch
                 processor.line_created(line)
                 lease.update(read_share=reading.progress)
-            line.at_hand = None if lines or request.input_size > LARGE_BYTES else batch
             lines.append(line)
 
     findings.used, findings.noun, findings.whole = reading.used, reading.noun, reading.whole

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from django.db import DatabaseError, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from edl.data.cells import to_json
@@ -11,12 +11,12 @@ from edl.engine import causes, readiness, reading
 from edl.engine.counts import count
 from edl.engine.deliveries import results_of
 from edl.engine.error_lines import gather_retries, leave_error
-from edl.engine.failures import failure_of, is_outage
+from edl.engine.failures import explain, failure_of, is_outage
 from edl.engine.leases import Lease
 from edl.engine.rehearsals import report_of
 from edl.engine.summaries import summary
 from edl.engine.superseding import catch_up, catch_up_rekeyed
-from edl.engine.turns import next_turn
+from edl.engine.turns import leave_seats, next_turn
 from edl.errors import Held, Hold
 from edl.inputs.forgetting import forget_if_not_stored
 from edl.models import Cause, Line, Request, Result
@@ -61,19 +61,30 @@ def fail(lease: Lease, request: Request, message: str) -> None:
 def announce_end(request: Request, *, regardless: bool = False) -> None:
     """A receiver that raises undoes the end, unless that is `regardless`: the queue must go on some time."""
     if regardless and not request.dry_run:
-        for _, reply in request_ended.send_robust(sender=Request, request=request):
-            if isinstance(reply, DatabaseError) or (isinstance(reply, Exception) and is_outage(reply)):
-                raise reply
+        _tell_each_receiver(request)
     elif not request.dry_run:
         request_ended.send(sender=Request, request=request)
     transaction.on_commit(lambda: forget_if_not_stored(request), robust=True)
+
+
+def _tell_each_receiver(request: Request) -> None:
+    """Each in a savepoint. With `send_robust`, one failed statement would spoil the whole transaction."""
+    receivers, _ = request_ended._live_receivers(Request)
+    for receiver in receivers:
+        try:
+            with transaction.atomic():
+                receiver(signal=request_ended, sender=Request, request=request)
+        except Exception as error:
+            if is_outage(error):
+                raise
+            logger.error("A receiver failed at the end of %s: %s", request, explain(error))
 
 
 def _start(lease: Lease, request: Request) -> None:
     if request.started_at is None:
         _recall(request)
     processor = processor_for(request)
-    if (further := _unseated(processor)) and request.target_id:
+    if further := _unseated(processor):
         with lease.transaction():
             lease.update()
             return lease.release(turn=next_turn(request, further))
@@ -120,8 +131,10 @@ def _begin(lease: Lease, request: Request, has_lines: bool, **changes: Any) -> N
 
 def _unseated(processor: Processor) -> set[str]:
     """The further targets that it has come to have since it was submitted."""
-    further = set(processor.further_targets)
-    return further and further - set(processor.request.seats.values_list("target__name", flat=True))
+    request = processor.request
+    if not request.target_id or not (further := set(processor.further_targets)):
+        return set()
+    return further - {str(request.target), *request.seats.values_list("target__name", flat=True)}
 
 
 def _holds(request: Request) -> list[Hold]:
@@ -196,6 +209,7 @@ def _end(lease: Lease, request: Request, move: Move, *, regardless: bool = False
     failure = failure_of(changes["error"], held=changes.get("held", False))
     changes["failure"] = failure if move is Move.FAIL else ""
     lease.release(**changes)
+    leave_seats(request)
     for name, value in changes.items():
         setattr(request, name, value)
     announce_end(request, regardless=regardless)

@@ -12,7 +12,7 @@ from edl.engine.error_lines import leave_error
 from edl.engine.leases import FENCE, FRESH
 from edl.engine.stages import announce_end
 from edl.engine.transactions import brief_transaction
-from edl.engine.turns import next_turn
+from edl.engine.turns import leave_seats, next_turn
 from edl.engine.wakeups import wake_on_commit
 from edl.errors import NotFound, Refused
 from edl.models import Cause, Line, Request, Result
@@ -191,5 +191,6 @@ def _void(request: Request, move: Move, response: str) -> None:
         rejected=0,
         **FENCE,
     )
+    leave_seats(request)
     request.refresh_from_db()
     announce_end(request, regardless=True)

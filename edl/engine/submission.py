@@ -102,6 +102,8 @@ def submit(
         if repeated := _repeated(request):
             return repeated
         raise
+    # Until a worker holds the Request, nothing keeps its target from being changed.
+    request.found = {"configuration": request.found["configuration"]}
     return request
 
 

@@ -10,7 +10,6 @@ from django.db import connection
 from django.db.models import Max, Q, QuerySet
 
 from edl.models import Request, Seat, Target
-from edl.states import Stage
 
 
 def join_queue(client: int, name: str) -> tuple[int, int]:
@@ -32,7 +31,6 @@ def enqueue(request: Request, target: str, further: Collection[str]) -> None:
     request.arrival = request.turn
     request.save()
     for pk, turn in turns.values():
-        Seat.objects.filter(target=pk, turn__isnull=False, request__stage=Stage.DONE).update(turn=None)
         request.seats.create(target_id=pk, arrival=turn, turn=turn)
 
 
@@ -47,6 +45,12 @@ def next_turn(request: Request, further: Collection[str] = ()) -> int:
         if not request.seats.filter(target=pk).update(turn=turn):
             request.seats.create(target_id=pk, arrival=_arrival_before(pk, request.pk), turn=turn)
     return own
+
+
+def leave_seats(request: Request) -> None:
+    """At its end, with the Request locked. In SQL, since the ORM would take longer and most have none."""
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE edl_seat SET turn = NULL WHERE request_id = %s", [request.pk])
 
 
 def date_back(request: Request, before: int) -> None:

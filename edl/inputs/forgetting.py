@@ -40,7 +40,10 @@ def forget_items(request: Request) -> bool:
 
 def note_items_gone(request: Request) -> None:
     """From now on, an older Request that comes back cannot learn what this one supplied."""
-    for place in request.places() if request.read else ():
+    places = request.places() if request.read else []
+    if len(places) > 1:  # A submission locks its targets by name, and another order could deadlock with it.
+        places.sort(key=lambda place: str(place.target))
+    for place in places:
         behind = Target.objects.filter(pk=place.target_id or 0, purged_through__lt=place.arrival)
         behind.update(purged_through=place.arrival)
 

@@ -111,6 +111,7 @@ class Line(Work):
         self.save()
         if self.data is None:
             sql.write_bytes(connection, self._meta.db_table, "data", self.pk, data)
+        del self.data  # Deferred from here on, since a reader keeps all of its Lines.
 
 
 class Result(models.Model):

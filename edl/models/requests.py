@@ -171,7 +171,7 @@ class Seat(models.Model):
     request = models.ForeignKey(Request, models.CASCADE, related_name="seats", db_index=False)
     target = models.ForeignKey(Target, models.PROTECT, related_name="seats", db_index=False)
     arrival = models.BigIntegerField()
-    #: Emptied some time after the Request has ended, so that those who wait need not look through the past.
+    #: Emptied when the Request ends, so that those who wait need not look through the past.
     turn = models.BigIntegerField(null=True)
 
     class Meta:

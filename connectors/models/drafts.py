@@ -31,6 +31,8 @@ class Draft(models.Model):
     #: What was made for this draft, and may be made anew until the file is imported.
     own_dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, related_name="+")
     own_connector = models.ForeignKey(Connector, models.SET_NULL, null=True, related_name="+")
+    #: Of those two as they were made, which shows whether someone has edited them since.
+    own_digest = models.CharField(max_length=64, blank=True, db_default="")
     dry_run = models.ForeignKey(Request, models.SET_NULL, null=True, related_name="+")
     applied = models.ForeignKey(Request, models.SET_NULL, null=True, related_name="+")
 

@@ -16,6 +16,7 @@ from django.utils.text import slugify
 
 from connectors.lifecycle import create_connector, upgrade_connector
 from connectors.models import Connector, Draft, Layout
+from connectors.wizard.leftovers import digest_of_own
 from connectors.wizard.names import suggest_fields
 from connectors.wizard.profiles import Profile, profile_of
 from datasources.datasets.records import has_records
@@ -128,6 +129,7 @@ def save_mapping(draft: Draft, into: Dataset | str, matches: Sequence[Match], by
         draft.own_connector = create_connector(draft.organization, descriptor | {"id": key}, by=by)
     reading = {"format": draft.format, "format_options": draft.format_options}
     Process.objects.filter(pk=draft.own_connector.process_id).update(**reading)
+    draft.own_digest = digest_of_own(draft)
     draft.save()
     if earlier and earlier != into:
         drop_dataset(earlier)

@@ -4,14 +4,16 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from connectors.models import Connector, Draft, Revision
+from connectors.lifecycle import run_connector, upgrade_connector
+from connectors.models import Connector, Draft
 from connectors.models.drafts import KEPT
+from datasources.datasets.fields import add_field
 from datasources.models import Dataset, Source, Storage
 from datasources.sources.importing import start_import
-from edl.models import Request
+from edl.models import ApiKey, Organization, Process, Request
 from edl.retention import purge
 from edl.roles import OPERATOR
-from scheduler.models import Job
+from scheduler.models import Job, Listener
 from tests.loading import column, counts, finish, make_dataset, make_process, records
 from tests.members import make_member, make_organization, signed_in
 
@@ -113,16 +115,35 @@ def test_one_more_click_makes_it_a_scheduled_source(ann, tmp_path):
     assert counts(finish(Request.objects.latest("pk"))) == {"read": 2, "created": 1, "unchanged": 1}
 
 
-@pytest.mark.parametrize(
-    ("meanwhile", "left"),
-    [
-        (lambda wizard: None, (0, 0)),
-        (lambda wizard: wizard.apply(), (1, 1)),
-        (lambda wizard: make_process("load-dataset", options={"dataset": Dataset.objects.get().key}), (1, 0)),
-        (lambda wizard: Revision.objects.update(created_at=timezone.now()), (1, 1)),
-    ],
-    ids=["abandoned", "imported", "dataset used", "connector edited"],
-)
+def edit_and_try(wizard):
+    connector = Connector.objects.get()
+    upgrade_connector(connector)
+    finish(run_connector(connector, GERMAN.encode(), dry_run=True))
+
+
+def name_in_a_key(**names):
+    ApiKey(name="Partner", client=Organization.objects.named().client, **names).issue()
+
+
+def name_in_a_listener(wizard):
+    props = {"process": Connector.objects.get().key}
+    Listener.objects.create(key="feed", organization=Organization.objects.named(), props=props)
+
+
+MEANWHILE = {
+    "abandoned": (lambda wizard: None, (0, 0)),
+    "imported": (lambda wizard: wizard.apply(), (1, 1)),
+    "dataset loaded": (lambda wizard: make_process("load-dataset", options={"dataset": "acme"}), (1, 0)),
+    "dataset read": (lambda wizard: name_in_a_key(datasets=["acme"]), (1, 0)),
+    "field added": (lambda wizard: add_field(Dataset.objects.get(), "colour", "text"), (1, 1)),
+    "connector edited": (edit_and_try, (1, 1)),
+    "process edited": (lambda wizard: Process.objects.update(record_size=5), (1, 1)),
+    "connector called": (lambda wizard: name_in_a_key(processes=["import-acme"]), (1, 1)),
+    "connector fed": (name_in_a_listener, (1, 1)),
+}
+
+
+@pytest.mark.parametrize(("meanwhile", "left"), MEANWHILE.values(), ids=MEANWHILE)
 def test_what_a_dry_run_made_goes_with_its_file_unless_it_is_used(ann, meanwhile, left):
     (wizard := Wizard(ann, GERMAN)).match()
     finish(Request.objects.get())

@@ -8,8 +8,10 @@ from django.db import transaction
 
 from datasources.datasets.first_loads import FIRST_LOAD, dataset_to_load
 from datasources.datasets.loading import SIZES, LoadDataset, process_of
+from datasources.datasets.records import has_records
 from datasources.datasets.table import DatasetTable
 from datasources.models import Dataset, Field
+from edl.errors import Refused
 from edl.models import Client, Organization, Process
 from edl.registry import register
 from edl.values import FieldType
@@ -77,5 +79,10 @@ class ImaginedLoad(LoadDataset):
 
     def in_earnest(self) -> Process:
         dataset, types = self.dataset, dict(self.request.pinned[_DEFINITION]["types"])
+        known = Dataset.objects.filter(organization=dataset.organization, key=dataset.key).first()
+        if known and has_records(known):
+            raise Refused(
+                f'The dataset "{known.key}" has got records since this dry run. Try the file again.'
+            )
         made, _ = dataset_to_load(dataset.organization, dataset.key, dataset.key_fields, types, as_is=True)
         return process_of(made)

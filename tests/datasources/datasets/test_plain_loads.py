@@ -52,10 +52,17 @@ def test_a_dry_run_leaves_the_definition_of_a_failed_first_load(load):
 
 def test_applying_does_not_retype_a_dataset_that_was_made_meanwhile(load):
     dry = load(priced(a=1), *DEFINED, "--dry-run")
-    run(dataset := make_dataset("fresh"), priced(b="007"))
+    make_dataset("fresh", sku="text", price="text")
     with pytest.raises(edl.Refused, match="a new type"):
         apply_dry_run(dry)
-    assert records(dataset) == [{"sku": "b", "price": "007"}]
+
+
+def test_applying_does_not_touch_records_that_the_dry_run_never_saw(load):
+    dry = load(priced(a=1), "--key", "sku", "--full-feed", "--dry-run")
+    run(dataset := make_dataset("fresh"), priced(a=7, b=8))
+    with pytest.raises(edl.Refused, match="has got records since"):
+        apply_dry_run(dry)
+    assert len(records(dataset)) == 2
 
 
 def test_the_admin_tries_a_new_dataset_through_a_process_that_takes_nothing_else(db):

@@ -1,6 +1,7 @@
 """The values that a model gives the fields which items leave out, as columns for bulk SQL."""
 
 from decimal import Decimal
+from inspect import getattr_static
 from typing import Any
 
 import polars as pl
@@ -14,9 +15,11 @@ def needs_instances(model: Any) -> bool:
     """Whether the model has code of its own that takes part in making a row."""
     return (
         model.__init__ is not models.Model.__init__
+        or model.__setattr__ is not models.Model.__setattr__
         or any(signal.has_listeners(model) for signal in (pre_init, post_init))
         or any(
             converts_itself(field)
+            or not type(getattr_static(model, field.attname)).__module__.startswith("django.")
             or hasattr(field, "get_placeholder")
             or hasattr(field.default, "resolve_expression")
             for field in model._meta.concrete_fields

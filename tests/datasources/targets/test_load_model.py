@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 from django.db import connection
+from django.db.models.query_utils import DeferredAttribute
 
 import edl
 from datasources.signals import rows_changed
@@ -176,6 +177,24 @@ def test_a_row_made_in_bulk_equals_one_that_the_model_makes(database, loading):
     differing = {name for name in made if made[name] != loaded[name]}
     assert differing == {"id", "sku", "token", "created_at", "changed_at"}
     assert Product.objects.filter(created_at__gt=before.created_at, token=loaded["token"]).count() == 1
+
+
+class Capitals(DeferredAttribute):
+    def __set__(self, instance, value):
+        instance.__dict__[self.field.attname] = value.upper()
+
+
+def set_in_capitals(instance, name, value):
+    instance.__dict__[name] = value.upper() if name == "name" else value
+
+
+@pytest.mark.parametrize(
+    ("name", "own"), [("name", Capitals(Product._meta.get_field("name"))), ("__setattr__", set_in_capitals)]
+)
+def test_a_model_that_sets_its_own_attributes_makes_its_new_rows(loading, monkeypatch, name, own):
+    monkeypatch.setattr(Product, name, own)
+    run(loading(), "sku,name\nA,Anvil\n")
+    assert list(Product.objects.values_list("name", flat=True)) == ["ANVIL"]
 
 
 def test_ids_that_items_give_do_not_collide_with_later_ones(postgresql, loading):

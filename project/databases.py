@@ -21,7 +21,7 @@ def databases(env: Environment, home: Path) -> dict[str, dict[str, Any]]:
     others = {
         name.removeprefix(_OTHER).lower(): _other(env, name)
         for name in env.ENVIRON
-        if name.startswith(_OTHER)
+        if name.startswith(_OTHER) and env.str(name, "")
     }
     others.pop("default", None)
     return {"default": _own(env, home), **others}

@@ -5,25 +5,24 @@ runs its one Error line. So it is applied at most once, and overwrites no newer 
 """
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import F, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from edl.engine.steering import process_lines, reprocess_request
 from edl.engine.transactions import brief_transaction
 from edl.models import Request
 from edl.states import OPEN, Stage, Status
-from scheduler.listeners.dispatch import HELD, UNSERVED
+from scheduler.listeners.dispatch import HELD
 from scheduler.listeners.intake import failure_of, messages_of
+from scheduler.listeners.outages import LaterTraffic, may_be_outage
 from scheduler.models import FailedMessage, Intake, Listener, MessageState
 from scheduler.models.messages import IN_LINE, SETTLE
 
 #: The position that stands for all of a Request, and for a message that has a Request to itself.
 WHOLE = 0
-#: So long after a message came, its tries count even if nothing else has got through.
-LONGEST_OUTAGE = timedelta(days=1)
 _AT_ONCE = 500
 
 
@@ -72,7 +71,7 @@ def follow_request(request: Request) -> None:
             if fault := _fault_at(position, faults):
                 failure = failure_of(first_end.listener, request.organization_id, message)
                 failure.request, failure.position = request, position
-                new.append(_failed(failure, fault, request, first=True))
+                new.append(_failed(failure, fault, excused=may_be_outage(request, fault.cause)))
         FailedMessage.objects.bulk_create(new, _AT_ONCE)
         _free_behind(new)
         intake.delete()
@@ -80,40 +79,32 @@ def follow_request(request: Request) -> None:
         _update(request, faults)
 
 
-def _failed(failure: FailedMessage, fault: Fault, request: Request, *, first: bool) -> FailedMessage:
+def _failed(failure: FailedMessage, fault: Fault, *, excused: bool) -> FailedMessage:
     listener, now = failure.listener, timezone.now()
-    excused = UNSERVED in fault.cause and _in_outage(request, since=None if first else failure.failed_at)
     failure.cause, failure.failed_at = fault.cause, now
     failure.due_at = now + timedelta(seconds=listener.visibility_timeout)
     if fault.cause == HELD:
         failure.state = MessageState.HELD
+    elif excused:
+        failure.state = MessageState.RETRYING
     else:
-        failure.tries += not excused
-        given_up = failure.tries > listener.retry and not excused
-        failure.state = MessageState.DEAD if given_up else MessageState.RETRYING
+        failure.tries += 1
+        failure.state = MessageState.DEAD if failure.tries > listener.retry else MessageState.RETRYING
     return failure
 
 
-def _in_outage(request: Request, since: datetime | None) -> bool:
-    """Whether no other message shows that the handlers work: none beside it, or none since its last try."""
-    if timezone.now() - request.requested_at > LONGEST_OUTAGE:
-        return False
-    others = Request.objects.filter(origin=request.origin, process=request.process_id, stage=Stage.DONE)
-    others = (
-        others.filter(pk__gt=request.pk, requested_at__gt=since) if since else others.filter(pk=request.pk)
-    )
-    return not others.filter(read__gt=F("rejected") + F("skipped")).exists()
-
-
 def _update(request: Request, faults: dict[int, Fault]) -> None:
-    changed = []
+    changed, traffic = [], LaterTraffic(request)
     unsettled = FailedMessage.objects.filter(request=request).exclude(state=MessageState.SETTLED)
     for failure in unsettled.defer("body").prefetch_related("listener"):
         if (fault := _fault_at(failure.position, faults)) is None:
             failure.state = MessageState.SETTLED
             changed.append(failure)
         elif failure.state in IN_LINE and failure.due_at is None:
-            changed.append(_failed(failure, fault, request, first=False))
+            excused = may_be_outage(request, fault.cause) and not traffic.has_served(
+                fault.line, failure.failed_at
+            )
+            changed.append(_failed(failure, fault, excused=excused))
     unsettled.filter(pk__in=[f.pk for f in changed if f.state == MessageState.SETTLED]).update(**SETTLE)
     FailedMessage.objects.bulk_update(changed, ["state", "cause", "tries", "failed_at", "due_at"], 100)
     _free_behind(changed)

@@ -1,5 +1,6 @@
 """Requests that take their turn in several queues."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,11 +9,14 @@ from django.db import connection, connections, transaction
 from datasources.datasets.fields import change_field, field_named
 from edl import Processor, cancel_request
 from edl.engine.inline import work_on
+from edl.engine.steering import park
 from edl.engine.submission import submit
 from edl.engine.turns import join_queue
+from edl.engine.wakeups import Broker
 from edl.engine.worker import take_through
 from edl.inputs.forgetting import forget_items
 from edl.models import Seat
+from edl.tasks import work
 from tests.loading import finish, make_dataset, make_process, records, registered, run
 from tests.waiting import until
 
@@ -74,3 +78,32 @@ def test_a_request_forgets_what_it_looked_up_before_it_had_its_turn(sqlite):
     change_field(field_named(dataset, "sku"), name="code", force=True)
     take_through(request)
     assert records(dataset) == [{"code": "a", "price": 1}]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_wake_ups_alone_take_every_queue_to_its_end_in_order(database, monkeypatch, seed):
+    chance, messages, applied = random.Random(seed), [], []
+    monkeypatch.setattr(Broker, "reachable", lambda: True)
+    monkeypatch.setattr(Broker, "send", lambda task, *message, queue: not messages.append(message))
+
+    class Anywhere(Processor):
+        target = property(lambda self: self.context["targets"][0])
+        further_targets = property(lambda self: self.context["targets"][1:])
+
+        def process_item(self, item):
+            applied.append(self.request)
+
+    with registered("anywhere", Anywhere):
+        process = make_process("anywhere")
+        requests = [
+            submit(process, [{}], context={"targets": chance.sample("abcd", chance.choice((1, 1, 2, 3)))})
+            for _ in range(20)
+        ]
+        dropped = chance.sample(requests, 4)
+        for number, request in enumerate(dropped):
+            cancel_request(request) if number % 2 else park(request, "Held up.")
+        while messages:
+            work(*messages.pop(chance.randrange(len(messages))))
+    for target in "abcd":
+        expected = [each for each in requests if target in each.context["targets"] and each not in dropped]
+        assert [each for each in applied if target in each.context["targets"]] == expected

@@ -95,7 +95,8 @@ def reference(name: str, link: Any, chosen: Mapping[str, str], within: Sequence[
 def _natural_key(link: Any, chosen: str | None) -> list[Any]:
     related = link.related_model
     unique = unique_sets(related)
-    fields = {field.name: field for field in related._meta.concrete_fields if column_of(field)}
+    in_its_table = related._meta.concrete_model._meta.local_concrete_fields
+    fields = {field.name: field for field in in_its_table if column_of(field)}
 
     def as_key(names: Sequence[str]) -> list[Any]:
         usable = set(names) in unique and fields.keys() >= set(names)
@@ -105,7 +106,8 @@ def _natural_key(link: Any, chosen: str | None) -> list[Any]:
     if chosen is not None:
         if not (key := as_key([name.strip() for name in chosen.split(",")])):
             raise Refused(
-                f'references: "{chosen}" is not a unique field, or set of fields, of {related._meta.label}.'
+                f'references: "{chosen}" is not a unique field, or set of fields, in the'
+                f" table of {related._meta.label}."
             )
         return key
     if not link.target_field.primary_key:

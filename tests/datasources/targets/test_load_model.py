@@ -3,11 +3,13 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
-from django.db import connection
+from django.db import connection, models
 from django.db.models.query_utils import DeferredAttribute
+from django.test.utils import isolate_apps
 
 import edl
 from datasources.signals import rows_changed
+from datasources.targets.references import reference
 from edl.models import Configuration, Process
 from tests.api import make_organization
 from tests.loading import counts, errors, make_process, registered, run
@@ -177,6 +179,17 @@ def test_a_row_made_in_bulk_equals_one_that_the_model_makes(database, loading):
     differing = {name for name in made if made[name] != loaded[name]}
     assert differing == {"id", "sku", "token", "created_at", "changed_at"}
     assert Product.objects.filter(created_at__gt=before.created_at, token=loaded["token"]).count() == 1
+
+
+@isolate_apps("tests.shop")
+def test_a_natural_key_in_a_parents_table_is_refused_by_name(db):
+    def model(name, base=models.Model, **fields):
+        return type(name, (base,), {"__module__": "tests.shop.models", **fields})
+
+    store = model("Store", model("Place", code=models.CharField(max_length=9, unique=True)))
+    link = model("Visit", store=models.ForeignKey(store, models.CASCADE))._meta.get_field("store")
+    with pytest.raises(edl.Refused, match=r'"code" is not a unique .* in the table of shop\.Store'):
+        reference("store", link, {"store": "code"})
 
 
 class Capitals(DeferredAttribute):

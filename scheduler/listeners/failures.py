@@ -101,9 +101,7 @@ def _update(request: Request, faults: dict[int, Fault]) -> None:
             failure.state = MessageState.SETTLED
             changed.append(failure)
         elif failure.state in IN_LINE and failure.due_at is None:
-            excused = may_be_outage(request, fault.cause) and not traffic.has_served(
-                fault.line, failure.failed_at
-            )
+            excused = may_be_outage(request, fault.cause) and not traffic.speaks_against(failure, fault.line)
             changed.append(_failed(failure, fault, excused=excused))
     unsettled.filter(pk__in=[f.pk for f in changed if f.state == MessageState.SETTLED]).update(**SETTLE)
     FailedMessage.objects.bulk_update(changed, ["state", "cause", "tries", "failed_at", "due_at"], 100)

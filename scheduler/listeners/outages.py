@@ -9,6 +9,7 @@ from django.utils import timezone
 from edl.models import Line, Request
 from edl.states import Stage, Status
 from scheduler.listeners.dispatch import UNSERVED
+from scheduler.models import FailedMessage
 
 #: So long after a message came, its tries count even if nothing else has got through.
 LONGEST_OUTAGE = timedelta(days=7)
@@ -25,10 +26,12 @@ class LaterTraffic:
     def __init__(self, request: Request) -> None:
         self.request = request
 
-    def has_served(self, line: int | None, since: datetime) -> bool:
-        """Whether a message with the route of this Error line has come since then, and was handled."""
-        failed = Line.objects.filter(pk=line).first() if self._last_served else None
-        return any(self._last_served.get(route, since) > since for route in _routes(failed))
+    def speaks_against(self, failure: FailedMessage, line: int | None) -> bool:
+        """Whether its last try went unserved too, and a message with its route has been handled since."""
+        if UNSERVED not in failure.cause or not self._last_served:
+            return False
+        routes, since = _routes(Line.objects.filter(pk=line or 0).first()), failure.failed_at
+        return any(self._last_served.get(route, since) > since for route in routes)
 
     @cached_property
     def _last_served(self) -> dict[str | None, datetime]:

@@ -99,6 +99,20 @@ def test_a_message_that_went_before_the_outage_costs_the_next_no_try(shop, liste
     assert dead() == []
 
 
+def test_an_outage_does_not_take_the_last_try_of_a_message_that_had_another_fault(shop, listening):
+    Listener.objects.update(retry=1, visibility_timeout=100)
+    shop.failing, shop.error = {1}, ValueError
+    shop.send(1)
+    with listening():
+        until(FailedMessage.objects.exists)
+        shop.send(2)
+        until(Request.objects.filter(status="SUCCESS").exists)
+        shop.error = edl.Unavailable
+        FailedMessage.objects.update(due_at=timezone.now())
+        failure = until(FailedMessage.objects.filter(cause__contains=dispatch.UNSERVED).first)
+    assert (failure.state, failure.tries) == ("RETRYING", 1)
+
+
 def test_one_routes_outage_makes_no_dead_letter_while_other_routes_work(shop, listening, redis_queue):
     def send(route, number):
         redis_queue.send(envelope({"number": number}, name=route), key=route)

@@ -42,6 +42,13 @@ class Feed:
         unchanged = self.rows - self.bad - self.changed
         return {"updated": self.changed, "unchanged": unchanged, "rejected": self.bad}
 
+    def cached(self) -> Path:
+        """Its path, once it is in the page cache. Else whoever is timed first would pay for the disk."""
+        with self.path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
+        return self.path
+
     def dataset(self, key: str = "products") -> dict[str, Any]:
         """An entry for the `datasets` of a configuration."""
         return {"key": key, "key_fields": list(self.fields)[:1], "fields": dict(self.fields)}

@@ -88,21 +88,21 @@ class Site(ExitStack):
     def load(self, feed: Feed, dataset: str = "products", process: str = "", **counts: int) -> Run:
         """By the command. Like the next two, it checks the table and the counts: all new, unless given."""
         where = ("--process", process) if process else ("--into", dataset)
-        run = self.run("load", feed.path, *where, "--json", status=1 if feed.bad else 0)
+        run = self.run("load", feed.cached(), *where, "--json", status=1 if feed.bad else 0)
         self.check(json.loads(run.output)["id"], feed, dataset, **counts)
         return run
 
     def post(self, feed: Feed, dataset: str = "products", process: str = "", **counts: int) -> Run:
         """By the API, from the first byte sent to the Request's end."""
         api, address = self.api, f"/processes/{process or dataset}/requests"
-        with feed.path.open("rb") as file:
+        with feed.cached().open("rb") as file:
             sent, reply = clocked(api.post, address, params={"filename": feed.path.name}, content=file)
         return self._followed(sent, reply.raise_for_status().json()["id"], feed, dataset, **counts)
 
     def upload(self, feed: Feed, dataset: str = "products", **counts: int) -> Run:
         """By the admin's form."""
         admin, form = self.admin, {"into": "dataset", "dataset": self.dataset_id(dataset)}
-        with feed.path.open("rb") as file:
+        with feed.cached().open("rb") as file:
             sent, reply = clocked(admin.post, "/admin/submit/", data=form, files={"file": file})
         expect("The answer to the upload", reply.status_code, 302)
         request = int(re.findall(r"\d+", reply.headers["Location"])[-1])

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.bench import Bench
-from benchmarks.feeds import WORK, Feed
+from benchmarks.feeds import WORK, Feed, feed
 from benchmarks.timing import Pair, Run, expect, timed
 from tests.servers.process import ROOT, find_program
 
@@ -31,15 +31,26 @@ def python() -> Path:
 
 def loads(bench: Bench, peer: str, set_up: str, *feeds: Feed) -> list[Run]:
     """Load the feeds into one new database, with `with_<peer>.py`."""
+    _warm_up(bench, peer, set_up, feeds[0].path.suffix[1:])
+    return _loads(bench, peer, set_up, *feeds)
+
+
+@cache
+def _warm_up(bench: Bench, peer: str, set_up: str, format: str) -> None:
+    """Bring its libraries into the page cache, as setting up a site does for Loadbay's."""
+    _loads(bench, peer, set_up, feed(100, format))
+
+
+def _loads(bench: Bench, peer: str, set_up: str, *feeds: Feed) -> list[Run]:
     command, runs = [python(), _HERE / f"with_{peer}.py", set_up], []
     with bench.database() as database:
         # dlt insists on a password, which the server ignores.
         url = database.url.replace("@", ":unused@")
         database.checkpoint()
-        for feed in feeds:
-            arguments = [feed.path, url, database.folder]
+        for rows in feeds:
+            arguments = [rows.cached(), url, database.folder]
             runs.append(timed([*command, *arguments], env=os.environ | _ENV, cwd=database.folder))
-            database.check(_TABLES[peer], feed)
+            database.check(_TABLES[peer], rows)
     return runs
 
 
@@ -55,13 +66,13 @@ def copy(bench: Bench, feed: Feed) -> Run:
         keyed = columns.replace("text", 'text COLLATE "C" PRIMARY KEY', 1)
         database.connection.execute(f"CREATE TABLE products ({keyed})")
         database.checkpoint()
-        command = f"\\copy products FROM '{feed.path.name}' CSV HEADER"
+        command = f"\\copy products FROM '{feed.cached().name}' CSV HEADER"
         run = timed([bench.postgres.bin / "psql", "-X", "-c", command, database.url], cwd=feed.path.parent)
         database.check("products", feed)
     return run
 
 
 def iterparse(feed: Feed) -> Run:
-    run = timed([python(), _HERE / "with_lxml.py", feed.path])
+    run = timed([python(), _HERE / "with_lxml.py", feed.cached()])
     expect("The products that lxml saw", int(run.output), feed.rows)
     return run

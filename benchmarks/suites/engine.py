@@ -29,7 +29,7 @@ def _per_item(bench: Bench) -> Figure:
     items = feed(bench.size(1_000_000))
     with bench.site(probe=True, processes=[NOTHING]) as site:
         site.database.checkpoint()
-        run = site.run("load", items.path, "--process", "nothing")
+        run = site.run("load", items.cached(), "--process", "nothing")
         expect("Items processed", site.total("processed"), items.rows)
     measure = f"Added to each of {items.rows:,} items, with start-up, reading and storing"
     return Figure(measure, run.seconds / items.rows * 1e6, "µs", ("under", 10))

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 from django.db.backends.base.base import BaseDatabaseWrapper as Connection
 
+_ESCAPES = {"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
 _UTC = pl.Datetime("us", "UTC")
 
 
@@ -33,17 +34,32 @@ def insert(connection: Connection, table: str, frame: pl.DataFrame) -> None:
             marks = ", ".join(["%s"] * frame.width)
             cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", _sqlite_rows(frame))
             return
-        text = io.BytesIO()
-        # Alone on a line, an unquoted `\.` would end the data.
-        quote_style: Any = "non_numeric" if frame.width == 1 else None
-        # Both ends are quicker with moments in UTC and without needless digits.
-        moments = [column.dt.replace_time_zone(None) for column in frame if column.dtype == _UTC]
-        frame.with_columns(moments).write_csv(
-            text, include_header=False, quote_style=quote_style, datetime_format="%F %T%.f+00"
-        )
-        statement = f"COPY {into} FROM STDIN (FORMAT csv)" % ()
-        with connection.wrap_database_errors, cursor.cursor.copy(statement) as copy:
-            copy.write(text.getbuffer())
+        text = _copy_text(frame)
+        with connection.wrap_database_errors, cursor.cursor.copy(f"COPY {into} FROM STDIN" % ()) as copy:
+            copy.write(text)
+
+
+def _copy_text(frame: pl.DataFrame) -> memoryview:
+    """COPY's own format, with moments in UTC and without needless digits: both ends are quickest so."""
+    frame = pl.DataFrame({str(number): column for number, column in enumerate(frame)})
+    texts = frame.select(pl.col(pl.String).str.join("").cast(pl.Binary))
+    escaped = [
+        frame.get_column(whole.name).str.replace_many(_ESCAPES) for whole in texts if _needs_escapes(whole[0])
+    ]
+    moments = [column.dt.replace_time_zone(None) for column in frame if column.dtype == _UTC]
+    frame.with_columns(*escaped, *moments).write_csv(
+        text := io.BytesIO(),
+        include_header=False,
+        separator="\t",
+        quote_style="never",
+        null_value="\\N",
+        datetime_format="%F %T%.f+00",
+    )
+    return text.getbuffer()
+
+
+def _needs_escapes(text: bytes) -> bool:
+    return any(ord(character) in text for character in _ESCAPES)
 
 
 def update(

@@ -247,7 +247,7 @@ def test_a_server_that_is_down_or_silent_may_come_back(new_remote, kind):
         storage.test()
     with socket.create_server((HOST, 0)) as silent:
         storage = remote.storage(**at_port(remote, silent.getsockname()[1]), timeout=0.2)
-        with pytest.raises(Unavailable, match="(did not answer|took no connection) in time"), storage:
+        with pytest.raises(Unavailable, match=r"(did not answer|took no connection) in time"), storage:
             storage.test()
 
 

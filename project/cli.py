@@ -2,10 +2,13 @@
 
 import os
 import sys
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 
 from edl.errors import is_failure
 
 _FIRST = ("serve", "demo", "load", "preview", "export", "apply", "dump", "api-key", "undo", "doctor")
+_LARGE_BYTES = 8 << 20
 
 
 def main() -> None:
@@ -41,7 +44,18 @@ def _run(arguments: list[str]) -> None:
 
     # Django would put off a fault in the settings, and then report something else.
     settings.INSTALLED_APPS  # noqa: B018
-    return execute_from_command_line(["loadbay", *arguments])
+    with _storing_ahead(arguments):
+        return execute_from_command_line(["loadbay", *arguments])
+
+
+def _storing_ahead(arguments: list[str]) -> AbstractContextManager[None]:
+    """`load FILE` stores a large file while the program starts, which takes about as long."""
+    match arguments:
+        case ["load", name, *_] if os.path.isfile(name) and Path(name).stat().st_size > _LARGE_BYTES:  # noqa: PTH113
+            from edl.inputs.disk import storing_ahead
+
+            return storing_ahead(Path(name))
+    return nullcontext()
 
 
 def _help() -> str:

@@ -1,6 +1,5 @@
 """Storage Locations: where a Request's input is kept."""
 
-import os
 import re
 import shutil
 import tempfile
@@ -14,10 +13,11 @@ from pathlib import Path
 from typing import IO, ClassVar
 
 from django.core.files import File
-from django.core.files.storage import FileSystemStorage, default_storage
+from django.core.files.storage import default_storage
 
 from edl.data.types import Input
 from edl.errors import BadInput, Unavailable
+from edl.inputs import disk
 from edl.models import InputChunk
 from edl.registry import Extension, Registry, register
 
@@ -122,24 +122,13 @@ class NotStored(Database):
 @register("attachment")
 class Attachment(StorageLocation):
     label = "Attachment"
-    FOLDER = "inputs"
 
     def save(self, path: Path) -> str:
-        reference = f"{self.FOLDER}/{uuid.uuid4().hex}"
         with _outages():
-            if (stored := self._on_disk(reference)) is None:
-                with path.open("rb") as file:
-                    return default_storage.save(reference, File(file))
-            try:
-                stored.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, stored)  # The kernel copies, in half the time.
-                for written in (stored, stored.parent):
-                    _flush(written)
-            except OSError:
-                # The part that was written would take the last room, which a smaller input could use.
-                stored.unlink(missing_ok=True)
-                raise
-        return reference
+            if disk.is_used():
+                return disk.store(path)
+            with path.open("rb") as file:
+                return default_storage.save(disk.new_reference(), File(file))
 
     def fetch(self, reference: str, into: IO[bytes]) -> None:
         with _outages():
@@ -154,25 +143,20 @@ class Attachment(StorageLocation):
     def references(self) -> Iterator[str]:
         with suppress(FileNotFoundError):
             # Some storages list whole paths. Only what `save` could have named is ours to remove.
-            for path in default_storage.listdir(self.FOLDER)[1]:
+            for path in default_storage.listdir(disk.FOLDER)[1]:
                 if re.fullmatch("[0-9a-f]{32}", name := path.rpartition("/")[2]):
-                    yield f"{self.FOLDER}/{name}"
+                    yield f"{disk.FOLDER}/{name}"
 
     def saved_before(self, reference: str, moment: datetime) -> bool:
         return default_storage.exists(reference) and default_storage.get_modified_time(reference) < moment
 
     @contextmanager
     def local(self, reference: str) -> Iterator[Path]:
-        if (stored := self._on_disk(reference)) and stored.exists():
+        if disk.is_used() and (stored := disk.path_of(reference)).exists():
             yield stored
         else:
             with super().local(reference) as copy:
                 yield copy
-
-    @staticmethod
-    def _on_disk(reference: str) -> Path | None:
-        on_disk = isinstance(default_storage, FileSystemStorage)
-        return Path(default_storage.path(reference)) if on_disk else None
 
 
 @contextmanager
@@ -184,11 +168,3 @@ def _outages() -> Iterator[None]:
         raise
     except Exception as error:
         raise Unavailable(f"The attachment storage failed: {error}") from error
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -146,3 +146,14 @@ def test_a_reader_that_leaves_early_gets_no_complaint(load, installation):
     assert export.stdout.readline() == '{"sku":"0"}\n'
     export.stdout.close()
     assert (export.wait(), installation.output(export)) == (0, "")
+
+
+def test_a_large_file_is_stored_once_and_not_at_all_if_the_load_is_refused(new_installation, tmp_path):
+    (path := tmp_path / "long.csv").write_text(
+        "sku,text\n" + "".join(f"{n},{'x' * 9000}\n" for n in range(1000))
+    )
+    inputs = new_installation.home / "attachments" / "inputs"
+    assert "--key" in new_installation.run("load", path, "--into", "long").stderr
+    assert list(inputs.iterdir()) == []
+    new_installation.run("load", path, "--into", "long", "--key", "sku", check=True)
+    assert [stored.read_bytes() for stored in inputs.iterdir()] == [path.read_bytes()]

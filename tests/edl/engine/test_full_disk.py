@@ -14,6 +14,7 @@ from datasources.storages.folder import Folder
 from edl.engine.failures import is_outage
 from edl.engine.submission import submit
 from edl.engine.worker import perform
+from edl.inputs import disk
 from edl.inputs.locations import Attachment
 from edl.models import Line, Request
 from tests.api import Api
@@ -42,7 +43,7 @@ def test_half_an_attachment_does_not_stay_on_the_full_disk(tmp_path):
     (file := tmp_path / "feed.csv").write_bytes(FEED)
     with no_room(), pytest.raises(edl.Unavailable):
         Attachment().save(file)
-    assert list(Path(default_storage.path(Attachment.FOLDER)).iterdir()) == []
+    assert list(Path(default_storage.path(disk.FOLDER)).iterdir()) == []
 
 
 def test_the_api_asks_its_caller_to_come_again():

@@ -7,7 +7,7 @@ import polars as pl
 from datasources.loader.tables import Table
 from edl import sql
 
-_ROWS_PER_PAGE, _PAGE_BYTES, _ROWS_PER_STEP = 25, 8192, 40_000
+_ROWS_PER_PAGE, _PAGE_BYTES, _ROWS_PER_STEP = 25, 8192, 25_000
 
 
 def rows_about(table: Table) -> int:

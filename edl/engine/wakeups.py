@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
@@ -32,6 +32,12 @@ _AGAIN_AT_ONCE = 32
 
 Kind = Literal["request", "line", "output"]
 _MODELS = {"request": Request, "line": Line, "output": OutputContent}
+#: Its last column says whether any Request may stand behind this one. One that comes later wakes itself.
+_STANDING = """
+    SELECT r.stage, r.target_id, r.parked, p.has_output,
+        t.last_turn > r.turn OR EXISTS (SELECT 1 FROM edl_seat s WHERE s.request_id = r.id)
+    FROM edl_request r JOIN edl_process p ON p.id = r.process_id LEFT JOIN edl_target t ON t.id = r.target_id
+    WHERE r.id = %s"""
 
 
 @dataclass(frozen=True)
@@ -104,15 +110,17 @@ def wake_request(pk: int) -> None:
     """Wake whatever the latest change to this Request has made ready."""
     if not Broker.reachable():
         return
-    found = Request.objects.filter(pk=pk).values_list("stage", "target", "parked", "process__has_output")
-    for stage, target, parked, has_output in found:
+    with connection.cursor() as cursor:
+        cursor.execute(_STANDING, [pk])
+        found = cursor.fetchall()
+    for stage, target, parked, has_output, followed in found:
         if stage == Stage.APPLY:
             wake("line", readiness.ready_lines_of(pk))
         if stage != Stage.DONE:
             wake("request", readiness.requests_to_wake().filter(pk=pk))
         if has_output:
             wake("output", readiness.ready_outputs())
-        if target and (parked or stage in (Stage.DELIVER, Stage.DONE)):
+        if followed and (parked or stage in (Stage.DELIVER, Stage.DONE)):
             wake("request", readiness.next_to_wake(target))
             _wake_across_queues(pk, target)
 

@@ -72,6 +72,8 @@ def scan_early(table: Table, turn: Hashable, input_bytes: int) -> None:
 
     def work() -> None:
         with suppress(Error), closing(table.connection):
+            if table.connection.vendor == "sqlite":  # This connection reads each page once.
+                table.connection.cursor().execute("PRAGMA cache_size = -1024")
             scan(table, turn, input_bytes // _BYTES_PER_ITEM)
 
     if input_bytes >= _FEWEST_ITEMS * _BYTES_PER_ITEM:

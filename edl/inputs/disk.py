@@ -15,8 +15,8 @@ FOLDER = "inputs"
 _begun: dict[tuple[int, ...], Future[str]] = {}
 
 
-def new_reference() -> str:
-    return f"{FOLDER}/{uuid.uuid4().hex}"
+def new_reference(folder: str) -> str:
+    return f"{folder}/{uuid.uuid4().hex}"
 
 
 def is_used() -> bool:
@@ -27,10 +27,10 @@ def path_of(reference: str) -> Path:
     return Path(default_storage.path(reference))
 
 
-def store(path: Path) -> str:
+def store(path: Path, folder: str = FOLDER) -> str:
     """Copy the file durably, and return its reference."""
-    begun = _begun.pop(_version(path), None)
-    return begun.result() if begun else _copy(path)
+    begun = _begun.pop(_version(path), None) if folder == FOLDER else None
+    return begun.result() if begun else _copy(path, folder)
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def storing_ahead(path: Path) -> Iterator[None]:
     """Begin the copy that `store` is about to be asked for. If it is not, the copy is removed."""
     with ThreadPoolExecutor(1, thread_name_prefix="copier") as pool:
         if is_used():
-            _begun[_version(path)] = pool.submit(_copy, path)
+            _begun[_version(path)] = pool.submit(_copy, path, FOLDER)
         try:
             yield
         finally:
@@ -53,8 +53,8 @@ def _version(path: Path) -> tuple[int, ...]:
     return found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns
 
 
-def _copy(path: Path) -> str:
-    stored = path_of(reference := new_reference())
+def _copy(path: Path, folder: str) -> str:
+    stored = path_of(reference := new_reference(folder))
     try:
         stored.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, stored)  # The kernel copies, in half the time.

@@ -122,13 +122,14 @@ class NotStored(Database):
 @register("attachment")
 class Attachment(StorageLocation):
     label = "Attachment"
+    FOLDER = disk.FOLDER
 
     def save(self, path: Path) -> str:
         with _outages():
             if disk.is_used():
-                return disk.store(path)
+                return disk.store(path, self.FOLDER)
             with path.open("rb") as file:
-                return default_storage.save(disk.new_reference(), File(file))
+                return default_storage.save(disk.new_reference(self.FOLDER), File(file))
 
     def fetch(self, reference: str, into: IO[bytes]) -> None:
         with _outages():
@@ -143,9 +144,9 @@ class Attachment(StorageLocation):
     def references(self) -> Iterator[str]:
         with suppress(FileNotFoundError):
             # Some storages list whole paths. Only what `save` could have named is ours to remove.
-            for path in default_storage.listdir(disk.FOLDER)[1]:
+            for path in default_storage.listdir(self.FOLDER)[1]:
                 if re.fullmatch("[0-9a-f]{32}", name := path.rpartition("/")[2]):
-                    yield f"{disk.FOLDER}/{name}"
+                    yield f"{self.FOLDER}/{name}"
 
     def saved_before(self, reference: str, moment: datetime) -> bool:
         return default_storage.exists(reference) and default_storage.get_modified_time(reference) < moment

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from connectors.columns import spelling
 from connectors.descriptors import flat_pipes
 from connectors.models import Connector, Stream, StreamChild
 from datasources.datasets.uses import FieldUser, options_naming
 from datasources.models import Dataset
+from edl.data.columns import spelling
 from edl.registry import register
 
 

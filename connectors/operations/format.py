@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from connectors.columns import changed, deletions_marked, json_lines
 from edl.data.batches import Batch
+from edl.data.columns import changed, deletions_marked, json_lines
 from edl.data.json import JsonLines
 from edl.data.types import Input, Reading
 from edl.registry import register

@@ -7,10 +7,10 @@ from functools import cached_property
 import polars as pl
 from django.db.models import QuerySet
 
-from connectors.columns import cells_of
 from connectors.models import KeptBatch
 from connectors.running.bundles import unbundled
 from edl.data.batches import Batch
+from edl.data.columns import cells_of
 from edl.data.shapes import key_text
 from edl.errors import Unavailable
 from edl.models import Line, Request

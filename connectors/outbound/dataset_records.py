@@ -7,7 +7,6 @@ from django.db import connection
 from django.db.models import Q
 from django.db.models.expressions import RawSQL
 
-from connectors.columns import Cells, json_objects
 from connectors.models import Capture, Stream, StreamChild
 from connectors.models.streams import MOST_ITEMS
 from connectors.outbound import clock
@@ -18,6 +17,7 @@ from datasources.datasets.records import key_values, page_of
 from datasources.datasets.table import DatasetTable
 from datasources.models import Dataset
 from edl import sql, values
+from edl.data.columns import Cells, json_objects
 from edl.data.shapes import key_text
 
 Columns = Mapping[str, pl.Series]

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from connectors.columns import spelling
-from connectors.expressions.calls import check_calls
-from connectors.expressions.parsing import MAX_LENGTH, parse
-from connectors.expressions.trees import BOOLEAN, Node
 from connectors.models import Stream
+from edl.data.columns import spelling
 from edl.errors import Refused
+from edl.expressions.calls import check_calls
+from edl.expressions.parsing import MAX_LENGTH, parse
+from edl.expressions.trees import BOOLEAN, Node
 
 
 def filter_of(stream: Stream) -> Node | None:

@@ -7,10 +7,10 @@ from typing import Self
 
 import polars as pl
 
-from connectors.columns import Cells, json_objects
 from connectors.models import Stream
 from edl.data.batches import Batch
 from edl.data.cells import Kind
+from edl.data.columns import Cells, json_objects
 from edl.values.types import KIND_OF, FieldType
 
 

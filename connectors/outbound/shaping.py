@@ -6,17 +6,17 @@ from itertools import repeat
 import polars as pl
 from django.conf import settings
 
-from connectors.columns import json_lines, json_objects
-from connectors.expressions.evaluation import Evaluation
 from connectors.models import Stream
 from connectors.outbound import expressions
 from connectors.outbound.checks import check_parts
 from connectors.outbound.records import Records, subject_of
-from connectors.pipes.base import Step
 from connectors.previews import preview
 from edl.data.batches import Batch
+from edl.data.cell_readers import CellReader
+from edl.data.columns import json_lines, json_objects
 from edl.data.outcomes import Outcome
 from edl.data.shapes import MAX_KEY_BYTES, convention_of
+from edl.expressions.evaluation import Evaluation
 
 
 class Shaper:
@@ -65,7 +65,7 @@ class Shaper:
     def _matching(self, records: Records, outcome: Outcome) -> tuple[Batch, pl.Series]:
         """The items that pass the filter, and every record's info."""
         convention = convention_of({}, settings.TIME_ZONE)
-        step = Step(self.stream.organization, lambda _: convention, outcome)
+        step = CellReader(lambda _: convention, outcome)
         batch = records.batch()
         if self.filter:
             batch = batch.filter(Evaluation(batch, step, "filter").holds(self.filter))

@@ -1,21 +1,17 @@
 """What a pipe is, and what it is told about its place in a run."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
-import polars as pl
-
-from connectors.columns import Cells, cells_of
-from edl import values
 from edl.data.batches import Batch, Item
+from edl.data.cell_readers import CellReader
 from edl.data.outcomes import Outcome
 from edl.engine.failures import explain, hits_every_item
 from edl.models import Organization, Request
 from edl.options import OptionsForm
 from edl.registry import Extension, Registry
-from edl.values import Convention, FieldType
 
 
 @dataclass(frozen=True)
@@ -26,35 +22,13 @@ class Trace:
     unchanged: bool = False
 
 
-@dataclass
-class Step:
+@dataclass(kw_only=True)
+class Step(CellReader):
     """One pipe at work on one window."""
 
     organization: Organization
-    #: How the input spells the numbers and dates of a field that reaches this pipe, or of None: made text.
-    convention: Callable[[str | None], Convention]
-    #: Where the pipe rejects items, by position.
-    outcome: Outcome = field(default_factory=Outcome)
     #: Where it puts the items that leave for a branch.
     branches: dict[str, Batch] = field(default_factory=dict)
-
-    def parse(
-        self,
-        batch: Batch,
-        name: str,
-        type: FieldType,
-        cells: Cells | None = None,
-        live: pl.Series | None = None,
-        *,
-        made: bool = False,
-    ) -> pl.Series:
-        """A field's typed values. An item whose value cannot be read is rejected, if it is `live`."""
-        cells = cells or cells_of(batch, name)
-        parsed = values.parse(cells.text, cells.kinds, type, self.convention(None if made else name))
-        if parsed.causes is not None:
-            causes = parsed.causes if live is None else parsed.causes.set(~live, None)
-            self.outcome.reject_values(batch.positions, name, cells.text, causes)
-        return parsed.values
 
 
 class Pipe(Extension):

@@ -8,15 +8,15 @@ from typing import Any
 import polars as pl
 from django import forms
 
-from connectors.columns import cells_of
-from connectors.expressions import numbers
-from connectors.expressions.evaluation import Evaluation
-from connectors.expressions.parsing import parse
-from connectors.expressions.trees import BOOLEAN, NUMBER, TEXT, Node, fields_of
 from connectors.pipes.base import Passing, Step
-from connectors.pipes.fields import ExpressionField
 from edl.data.batches import Batch
+from edl.data.columns import cells_of
 from edl.data.names import quoted
+from edl.expressions import numbers
+from edl.expressions.evaluation import Evaluation
+from edl.expressions.fields import ExpressionField
+from edl.expressions.parsing import parse
+from edl.expressions.trees import BOOLEAN, NUMBER, TEXT, Node, fields_of
 from edl.models import Organization
 from edl.options import MappingField, NamesField, OptionsForm
 from edl.registry import register

@@ -5,14 +5,14 @@ from typing import cast
 
 from django.db import DatabaseError
 
-from connectors.columns import spelling
 from connectors.pipes.base import Passing
-from connectors.pipes.fields import dataset_named
+from connectors.pipes.datasets import dataset_named
 from datasources.datasets.table import DatasetTable
 from datasources.loader.tables import Table
 from datasources.safety.options import FeedOptions
 from datasources.targets.load_table import LoadTable as TableLoad
 from datasources.targets.load_table import LoadTableOptions
+from edl.data.columns import spelling
 from edl.engine.failures import explain
 from edl.errors import Refused
 from edl.models import Organization, Request

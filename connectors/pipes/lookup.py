@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 from django import forms
 
-from connectors.columns import Cells, cells_of, changed, repeated, spelling
 from connectors.pipes.base import Pipe, Step, Trace
-from connectors.pipes.fields import dataset_named
+from connectors.pipes.datasets import dataset_named
 from connectors.rows import rows_by_key
 from datasources.datasets.records import has_records
 from datasources.datasets.table import DatasetTable
 from edl import values
 from edl.data.batches import Batch
 from edl.data.cells import ABSENT
+from edl.data.columns import Cells, cells_of, changed, repeated, spelling
 from edl.data.names import quoted
 from edl.data.shapes import key_text
 from edl.errors import Refused

@@ -9,15 +9,15 @@ from typing import Any
 import polars as pl
 from django import forms
 
-from connectors.columns import Cells, cells_of, changed, documents, json_objects, same, spelling
-from connectors.expressions.evaluation import Evaluation
-from connectors.expressions.parsing import parse
-from connectors.expressions.trees import TEXT, Node, fields_given, fields_of
 from connectors.pipes.base import Pipe, Step, Trace
-from connectors.pipes.fields import ExpressionField
 from edl.data.batches import Batch
 from edl.data.cells import Kind
+from edl.data.columns import Cells, cells_of, changed, documents, json_objects, same, spelling
 from edl.data.names import folded
+from edl.expressions.evaluation import Evaluation
+from edl.expressions.fields import ExpressionField
+from edl.expressions.parsing import parse
+from edl.expressions.trees import TEXT, Node, fields_given, fields_of
 from edl.models import Organization
 from edl.options import MappingField, NamesField, OptionsForm
 from edl.registry import register

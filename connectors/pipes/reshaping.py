@@ -6,7 +6,10 @@ from typing import Any
 import polars as pl
 from django import forms
 
-from connectors.columns import (
+from connectors.pipes.base import Pipe, Step, Trace
+from edl.data.batches import Batch
+from edl.data.cells import ABSENT, Kind
+from edl.data.columns import (
     Cells,
     cells_of,
     changed,
@@ -18,9 +21,6 @@ from connectors.columns import (
     same,
     spelling,
 )
-from connectors.pipes.base import Pipe, Step, Trace
-from edl.data.batches import Batch
-from edl.data.cells import ABSENT, Kind
 from edl.data.limits import FIELDS
 from edl.errors import Reject
 from edl.models import Organization

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from django import forms
 
-from connectors.columns import repeated
-from connectors.expressions.evaluation import Evaluation
-from connectors.expressions.parsing import parse
-from connectors.expressions.trees import BOOLEAN, Node, fields_of
 from connectors.pipes.base import Passing, Step
-from connectors.pipes.fields import ExpressionField
 from edl.data.batches import Batch
+from edl.data.columns import repeated
+from edl.expressions.evaluation import Evaluation
+from edl.expressions.fields import ExpressionField
+from edl.expressions.parsing import parse
+from edl.expressions.trees import BOOLEAN, Node, fields_of
 from edl.models import Organization
 from edl.models.keys import validate_key
 from edl.options import Flag, MappingField, OptionsForm

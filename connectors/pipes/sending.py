@@ -9,10 +9,10 @@ import polars as pl
 from django import forms
 
 from connectors.bulk import Action, BulkOptions, send_bulk
-from connectors.columns import cells_of, deletions_marked, json_items, json_lines
 from connectors.halving import halving
 from connectors.pipes.base import Sending
 from edl.data.batches import Batch
+from edl.data.columns import cells_of, deletions_marked, json_items, json_lines
 from edl.data.outcomes import Outcome
 from edl.errors import Reject
 from edl.http import CallRefused

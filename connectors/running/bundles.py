@@ -11,9 +11,9 @@ from itertools import groupby
 
 import polars as pl
 
-from connectors.columns import cells_of, json_items, json_objects, spelling
 from edl.data.batches import Batch
 from edl.data.cells import Kind, from_json
+from edl.data.columns import cells_of, json_items, json_objects, spelling
 from edl.data.limits import BATCH_BYTES, ITEM_MB, MB
 
 ROWS = "(grouped rows)"

@@ -11,7 +11,6 @@ import polars as pl
 from django.db import connection
 from django.db.models import QuerySet
 
-from connectors.columns import Cells, cells_of, rebuilt, spelling
 from connectors.models import KeptBatch, WindowLog
 from connectors.pipes.reshaping import Explode
 from connectors.rows import rows_by_key
@@ -22,6 +21,7 @@ from datasources.datasets.table import DatasetTable
 from edl import sql
 from edl.data.batches import Batch
 from edl.data.cells import from_json
+from edl.data.columns import Cells, cells_of, rebuilt, spelling
 from edl.data.findings import Findings
 from edl.data.outcomes import Fate
 from edl.data.shapes import Shape, key_text

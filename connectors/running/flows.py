@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from connectors.columns import Cells, changed, spelling
 from connectors.halving import halving
 from connectors.pipes.base import Step
 from connectors.running.bundles import ROWS, unbundled
 from connectors.running.plans import Place, Plan
 from edl import values
 from edl.data.batches import Batch
+from edl.data.columns import Cells, changed, spelling
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape
 from edl.errors import Refused
@@ -108,7 +108,7 @@ class Flow:
             return batch, dict.fromkeys(place.pipe.branches, batch)
 
         def handle(part: Batch) -> tuple[Batch, dict[str, Batch]]:
-            step = Step(self.plan.organization, lambda name: self.convention(place, name))
+            step = Step(lambda name: self.convention(place, name), organization=self.plan.organization)
             made = place.pipe.process_batch(part, step)
             outcome.add(step.outcome)
             return made, step.branches

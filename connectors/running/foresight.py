@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 import polars as pl
 from django.db.models import QuerySet
 
-from connectors.columns import spelling
 from connectors.running.flows import Flow
 from connectors.running.loads import Load, inspection
 from connectors.running.plans import Plan
 from edl.data.batches import Batch
+from edl.data.columns import spelling
 from edl.data.findings import Findings
 from edl.data.shapes import Shape
 from edl.models import Line, Request

@@ -8,7 +8,6 @@ from functools import cached_property
 import polars as pl
 from django.db import transaction
 
-from connectors.columns import gathered
 from connectors.halving import halving
 from connectors.pipes.loading import LoadTable
 from connectors.running.flows import Flow
@@ -22,6 +21,7 @@ from datasources.loader.tables import Table
 from datasources.models import Field
 from datasources.targets.processor import TargetProcessor, violations_rejected
 from edl.data.batches import Batch
+from edl.data.columns import gathered
 from edl.data.findings import Findings
 from edl.data.inspection import FieldInspection
 from edl.data.names import match_names

@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
-from connectors.columns import spelling
 from connectors.pipes.base import Pipe, Sending, Trace, pipes
 from connectors.pipes.loading import Loading
 from connectors.pipes.reshaping import Explode, Group
 from connectors.pipes.routing import Keep, Split, Terminal
+from edl.data.columns import spelling
 from edl.data.findings import Findings
 from edl.data.names import folded, quoted
 from edl.data.shapes import Shape

@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 from django.db.models import F
 
-from connectors.columns import Cells, cells_of, changed, spelling
 from connectors.models import Connector, KeptBatch, Revision, WindowLog
 from connectors.pipes.base import Sending
 from connectors.pipes.loading import Loading
@@ -25,6 +24,7 @@ from datasources.datasets.loading import note_written
 from datasources.datasets.table import DatasetTable
 from datasources.safety.feeding import Feeding
 from edl.data.batches import Batch
+from edl.data.columns import Cells, cells_of, changed, spelling
 from edl.data.findings import Findings
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape, key_text

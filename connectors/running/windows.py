@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from connectors.columns import spelling
 from connectors.models import KeptBatch, WindowLog
 from connectors.pipes.base import Sending
 from connectors.pipes.routing import Keep
@@ -19,6 +18,7 @@ from datasources.datasets.table import DatasetTable
 from datasources.loader.loader import Staged
 from edl.data.batches import Batch
 from edl.data.cells import from_json
+from edl.data.columns import spelling
 from edl.data.findings import Findings
 from edl.data.outcomes import Fate, Outcome
 from edl.data.shapes import Shape

@@ -5,9 +5,9 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
 
 import pytest
 
-from connectors.expressions.calls import ARITIES
-from connectors.expressions.parsing import parse
 from edl.errors import Refused
+from edl.expressions.calls import ARITIES
+from edl.expressions.parsing import parse
 from tests.connecting import pipe, tried
 
 pytestmark = pytest.mark.usefixtures("sqlite")

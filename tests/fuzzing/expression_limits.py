@@ -84,20 +84,20 @@ CASES = {
 
 
 def outcome_of(text):
-    from connectors.expressions.evaluation import Evaluation
-    from connectors.expressions.parsing import parse
-    from connectors.pipes.base import Step
     from edl.data.batches import Batch
+    from edl.data.cell_readers import CellReader
     from edl.data.outcomes import Outcome
     from edl.data.shapes import convention_of
     from edl.errors import Refused
+    from edl.expressions.evaluation import Evaluation
+    from edl.expressions.parsing import parse
 
     try:
         tree = parse(text)
     except Refused as error:
         return REFUSED, str(error)
     batch = Batch.of_items([{"n": n, "t": "a saw"} for n in range(ITEMS)], range(ITEMS))
-    step = Step(None, lambda _: convention_of({}, "UTC"), Outcome())
+    step = CellReader(lambda _: convention_of({}, "UTC"), Outcome())
     Evaluation(batch, step, "x").cells(tree)
     rejects = step.outcome.rejects()
     return (REJECTS, rejects["detail"][0]) if len(rejects) else (WORKS, "")

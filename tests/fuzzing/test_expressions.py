@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from connectors.expressions.parsing import parse
 from edl.errors import Refused
+from edl.expressions.parsing import parse
 from tests.connecting import pipe, tried
 from tests.fuzzing.mutations import TEXTS, damaged
 from tests.servers.process import ROOT
@@ -92,7 +92,7 @@ def test_a_word_that_the_sql_parser_reads_twice_at_each_level_does_not_keep_it_f
 )
 def test_a_batch_with_much_text_gives_the_same_in_halves(db, monkeypatch, step):
     at_once = tried(ITEMS * 2, step)
-    monkeypatch.setattr("connectors.expressions.evaluation._MOST_AT_ONCE", 0)
+    monkeypatch.setattr("edl.expressions.evaluation._MOST_AT_ONCE", 0)
     assert tried(ITEMS * 2, step) == at_once
     assert at_once[0]
 

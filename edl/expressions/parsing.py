@@ -5,9 +5,10 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from connectors.expressions.calls import check_calls
-from connectors.expressions.numbers import DIGITS, OVERFLOW
-from connectors.expressions.trees import (
+from edl.errors import Refused
+from edl.expressions.calls import check_calls
+from edl.expressions.numbers import DIGITS, OVERFLOW
+from edl.expressions.trees import (
     ANY,
     BOOLEAN,
     DATE,
@@ -19,7 +20,6 @@ from connectors.expressions.trees import (
     cast,
     used_as,
 )
-from edl.errors import Refused
 
 MAX_LENGTH, MAX_DEPTH, MAX_NODES, MAX_PADDING = 10_000, 40, 2000, 1000
 

@@ -4,20 +4,18 @@ import operator
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
-from connectors.columns import Cells, cells_of, repeated
-from connectors.expressions import numbers
-from connectors.expressions.numbers import Fail, Number
-from connectors.expressions.trees import ANY, BOOLEAN, DATE, DATETIME, NUMBER, TEXT, Node
 from edl.data.batches import Batch
+from edl.data.cell_readers import CellReader
 from edl.data.cells import Kind
+from edl.data.columns import Cells, cells_of, repeated
+from edl.expressions import numbers
+from edl.expressions.numbers import Fail, Number
+from edl.expressions.trees import ANY, BOOLEAN, DATE, DATETIME, NUMBER, TEXT, Node
 from edl.values import FieldType
-
-if TYPE_CHECKING:
-    from connectors.pipes.base import Step
 
 #: An expression may make text this long, or as long as the longest text that it is made of.
 MAX_TEXT = 100_000
@@ -71,10 +69,10 @@ class _TooMuchAtOnce(Exception):
 
 
 class Evaluation:
-    """Items for which the expression fails are rejected in the step, under the name `field`."""
+    """Items for which the expression fails are rejected in the reader's outcome, under the name `field`."""
 
-    def __init__(self, batch: Batch, step: "Step", field: str = "") -> None:
-        self.batch, self.step, self.field, self.size = batch, step, field, len(batch)
+    def __init__(self, batch: Batch, reader: CellReader, field: str = "") -> None:
+        self.batch, self.reader, self.field, self.size = batch, reader, field, len(batch)
         self.everyone = repeated(True, self.size, pl.Boolean)
         #: The items that lack a field that the expression needed for them.
         self.lacking = ~self.everyone
@@ -100,7 +98,7 @@ class Evaluation:
         with suppress(_TooMuchAtOnce):
             return self.value(tree, self.everyone)
         bounds = (0, self.size // 2), (self.size // 2, self.size)
-        halves = [Evaluation(self.batch.slice(*ends), self.step, self.field) for ends in bounds]
+        halves = [Evaluation(self.batch.slice(*ends), self.reader, self.field) for ends in bounds]
         value = _appended(*(half.whole(tree) for half in halves))
         self.lacking = pl.concat(half.lacking for half in halves)
         return value
@@ -126,7 +124,7 @@ class Evaluation:
 
     def fail(self, live: pl.Series, bad: pl.Series, sentence: str) -> None:
         if bad.any():
-            self.step.outcome.reject_items(self.batch.positions.filter(bad & live), sentence, self.field)
+            self.reader.outcome.reject_items(self.batch.positions.filter(bad & live), sentence, self.field)
 
     def typed(self, cells: Cells, name: str, type: str, live: pl.Series, made: bool = False) -> Any:
         if type in (ANY, TEXT):
@@ -135,7 +133,7 @@ class Evaluation:
             integers = cells.text.cast(pl.Int64, strict=False)
             if integers.null_count() == cells.text.null_count():
                 return numbers.of_integers(integers)
-        typed = self.step.parse(self.batch, name, FieldType(type), cells, live, made=made)
+        typed = self.reader.parse(self.batch, name, FieldType(type), cells, live, made=made)
         return numbers.from_text(typed, partial(self.fail, live)) if type == NUMBER else typed
 
     def _field(self, node: Node, live: pl.Series) -> Any:

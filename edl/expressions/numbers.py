@@ -9,7 +9,7 @@ from decimal import Decimal
 
 import polars as pl
 
-from connectors.columns import repeated
+from edl.data.columns import repeated
 
 DIGITS = 38
 DIVISION_SCALE = 12

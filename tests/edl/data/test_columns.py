@@ -4,8 +4,8 @@ import polars as pl
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from connectors.columns import json_items
 from edl.data.batches import Batch
+from edl.data.columns import json_items
 
 VALUES = st.none() | st.text() | st.integers(-9, 9) | st.booleans() | st.lists(st.text(), max_size=2)
 

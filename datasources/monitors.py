@@ -34,7 +34,7 @@ def dataset_node(client: int, key: str) -> str:
 
 
 def _sources(scope: Scope) -> QuerySet[Any]:
-    return with_arrival(scope.owned(Source.objects.defer("remembered")))
+    return with_arrival(scope.owned(Source.objects.all()))
 
 
 def _moment(time: datetime) -> str:
@@ -86,7 +86,7 @@ def storages(scope: Scope) -> Iterator[Probe]:
 @map_part("datasources.view_source")
 def sources(scope: Scope) -> Iterator[Node | Edge]:
     labels = dict(source_types.choices())
-    for source in scope.owned(Source.objects.defer("remembered")):
+    for source in scope.owned(Source.objects.all()):
         yield Node(source.origin, Column.SOURCES, str(source), labels.get(source.type, ""), _path(source))
         yield Edge(source.origin, process_node(source.client_id, source.process_id))
 

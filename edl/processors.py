@@ -7,3 +7,4 @@ import edl.inputs.locations
 import edl.outputs.debug
 import edl.outputs.file
 import edl.outputs.wsrest
+import edl.suppliers

@@ -6,8 +6,5 @@ from django.dispatch import Signal
 request_ended = Signal()
 #: Sent on every sweep, perhaps by several processes at once. A receiver must be quick.
 swept = Signal()
-#: Sent with `request` before its first turn, outside a transaction. A receiver may replace `remembered`
-#: with what the Requests ahead of it have shown since it was submitted.
-request_starting = Signal()
 #: Sent with the `organization`'s id when this thread takes up its work, and with None when that ends.
 working_for = Signal()

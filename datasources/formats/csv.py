@@ -18,7 +18,7 @@ from edl.data.batches import Batch
 from edl.data.options import TextOptions
 from edl.data.sizes import resized
 from edl.data.text import TextFault, utf8_chunks
-from edl.data.types import DataType, Input, Reading
+from edl.data.types import NO_LAST_LINE_BREAK, DataType, Input, Reading
 from edl.errors import BadInput
 from edl.registry import register
 
@@ -121,6 +121,8 @@ class _Table:
                 f"the file ends after {len(cells)} of this row's {header.stop} cells, so it seems to be"
                 " cut off. If the row is complete, end it with a line break."
             )
+        if any(map(str.strip, cells)):
+            self.reading.used[NO_LAST_LINE_BREAK] = cells[-1].removeprefix(DOUBT)[-80:].replace("\0", "␀")
 
     def _batch(self, frame: pl.DataFrame, header: Header, block: Block) -> Batch:
         first, self.rows = self.rows + 1, self.rows + len(frame)

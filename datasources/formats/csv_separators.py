@@ -23,7 +23,7 @@ def find_separator(head: bytes, reading: Reading, header_row: int | None = None)
     text = _QUOTED_CELL.sub(lambda cell: re.sub(r"[\t;|,\r\n]", "_", cell[1]), head.decode(errors="ignore"))
     first = max((header_row or 1) - 1, 0)
     lines = [line for line in re.split(r"\r\n|\r|\n", text)[first : first + HEAD_ROWS] if line.strip()]
-    expected = {name.casefold() for name in (*reading.key_fields, *reading.known_fields)}
+    expected = reading.expected_names
     remembered = reading.remembered.get("separator")
 
     def merit(separator: str) -> tuple[int, ...]:

@@ -92,7 +92,7 @@ def _header(number: int, cells: list[str], body: list[list[str]]) -> Header:
 def _by_names(rows: list[list[str]], reading: Reading) -> int | None:
     """The first row with most of the expected names that any has: a key field at least, or two others."""
     keys = {name.strip().casefold() for name in reading.key_fields}
-    known = keys | {name.strip().casefold() for name in reading.known_fields}
+    known = reading.expected_names
     scores = []
     for row in rows:
         found = known.intersection(cell.casefold() for cell in row)

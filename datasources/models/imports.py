@@ -39,7 +39,7 @@ class Import(models.Model):
 
 
 class ImportedFile(models.Model):
-    """The version of a remote file that was imported last."""
+    """The version of a remote file that was last imported or passed over."""
 
     source = models.ForeignKey(Source, models.CASCADE, related_name="files", db_index=False)
     storage = models.ForeignKey(Storage, models.CASCADE, related_name="+")
@@ -49,6 +49,8 @@ class ImportedFile(models.Model):
     imported_at = models.DateTimeField(default=timezone.now)
     request = models.ForeignKey(Request, models.SET_NULL, null=True, related_name="+")
     archived = models.BooleanField(default=False)
+    #: It was seen and left, since a newer file stood for it.
+    passed_over = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         constraints = [

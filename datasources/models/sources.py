@@ -77,9 +77,8 @@ class Source(Owned):
     )
     #: When those were last changed. What was missed before does not count.
     expected_since = models.DateTimeField(default=timezone.now, editable=False)
-    #: How earlier inputs were spelt, as `Request.remembered` takes it, and the latest Request that showed it.
-    remembered = models.JSONField(default=dict, blank=True, editable=False)
-    remembered_from = models.BigIntegerField(default=0, editable=False)
+    #: The storage, folder and file name of a remote source when an import last listed its files.
+    listed = models.TextField(blank=True, editable=False, db_default="")
 
     objects = NamedManager["Source"]()
 

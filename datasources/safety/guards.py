@@ -6,12 +6,11 @@ from itertools import chain
 import polars as pl
 
 from datasources.datasets.records import bare_records
-from datasources.safety import full_feeds
+from datasources.safety import damage, full_feeds
+from datasources.safety.column_changes import changed_columns, changed_currencies
+from datasources.safety.damage import Inquiry
 from datasources.safety.feeds import Feed, feeds_of
-from edl.data.batches import Batch
-from edl.data.names import folded, quoted
-from edl.data.outcomes import Outcome
-from edl.data.returns import RETURNED
+from datasources.safety.samples import Sample
 from edl.engine.error_lines import messages
 from edl.errors import Held, Hold, Refused
 from edl.models import Request
@@ -20,7 +19,13 @@ from edl.validations import Validation
 from edl.values import FieldType
 
 _EVIDENCE = 10
-_FEWEST_ITEMS, _SAMPLED_LINES, _SAMPLED_ITEMS = 100, 5, 1000
+_FEWEST_ITEMS = 100
+_SPOILT = {
+    damage.EMPTIED: "be emptied",
+    damage.ZEROED: "become zero",
+    damage.MOVED: "move fivefold or more",
+    damage.OTHER_CURRENCY: "name another currency",
+}
 _NUMBERS = (FieldType.INTEGER, FieldType.DECIMAL, FieldType.FLOAT)
 
 
@@ -33,8 +38,19 @@ class Guards(Validation):
         if request.started_at or request.released_by:
             return
         full_feeds.note_guarded(request, feeds)
-        guards = (_removals, _rejects, _columns, _moves, _approval)
-        if holds := list(chain.from_iterable(guard(feed) for feed in feeds for guard in guards)):
+        holds: list[Hold] = []
+        for feed in feeds:
+            inquiry = Inquiry(Sample(feed))
+            holds += chain(
+                _removals(feed),
+                _rejects(inquiry.sample),
+                changed_columns(inquiry),
+                changed_currencies(inquiry),
+                _spoilt_values(inquiry),
+                _moves(inquiry.sample),
+                _approval(feed),
+            )
+        if holds:
             raise Held(holds)
 
 
@@ -56,67 +72,34 @@ def _removals(feed: Feed) -> Iterator[Hold]:
         yield Hold("removals", f"This full feed would remove {share}, and the limit is {most}%.", evidence)
 
 
-def _samples(feed: Feed) -> Iterator[Batch]:
-    """Items picked by a hash of their position, which follows no pattern that a file may have."""
-    for batch in feed.batches(at_most=_SAMPLED_LINES):
-        yield batch.filter(batch.positions.hash() % max(len(batch) // _SAMPLED_ITEMS, 1) == 0)
-
-
-def _rejects(feed: Feed) -> Iterator[Hold]:
+def _rejects(sample: Sample) -> Iterator[Hold]:
+    feed = sample.feed
     request, most = feed.request, feed.options["max_rejected_percent"]
-    items = request.read - feed.processor.shape.findings.merged
     # A queue's messages have nobody watching, and each bad one must reach the dead-letter queue.
-    if items < _FEWEST_ITEMS or most == 100 or request.process.synchronous or request.pinned.get("messages"):
+    if (
+        sample.total < _FEWEST_ITEMS
+        or most == 100
+        or request.process.synchronous
+        or request.pinned.get("messages")
+    ):
         return
-    seen, outcome = 0, Outcome()
-    # With small Lines, more of them make up the sample.
-    for batch in _samples(feed) if (request.process.record_size or 0) >= _FEWEST_ITEMS else feed.batches(500):
-        shape, arriving = feed.arriving(batch, outcome)
-        shape.keys(arriving, outcome)
-        shape.parse_declared(arriving.filter(~arriving.deletes), outcome)
-        seen += len(batch)
-    rejects = outcome.rejects()
+    rejects, seen = sample.part.outcome.rejects(), sample.part.read
     if _exceeds(rejects.height, seen, most):
-        among = "items" if seen == items else "items in a sample"
+        among = "items" if sample.is_everything else "items in a sample"
         reason = f"{rejects.height:,} of {seen:,} {among} would be rejected, and the limit is {most}%."
         yield Hold("rejects", reason, messages(feed.processor.shape, rejects.head(_EVIDENCE)).to_list())
 
 
-def _columns(feed: Feed) -> Iterator[Hold]:
-    request, strict = feed.request, feed.options["hold_changed_columns"]
-    from_a_source = feed.supplier == request.origin and not request.pinned.get("partial")
-    if RETURNED in request.reading["used"]:
-        return
-    if not request.read or not (strict or (from_a_source and feed.options["hold_renamed_columns"])):
-        return
-    same: dict[str, object]
-    same = {"origin": request.origin} if feed.supplier == request.origin else {"process": request.process_id}
-    applied = Request.objects.filter(**same, organization=request.organization_id, dry_run=False, read__gt=0)
-    earlier = applied.exclude(started_at=None).filter(reading__whole=request.reading["whole"])
-    earlier = earlier.exclude(reading__used__has_key=RETURNED)
-    if (last := earlier.order_by("pk").last()) is None:
-        return
-    before, now = ({folded(name): name for name in r.reading["fields"]} for r in (last, request))
-    gone = [name for fold, name in before.items() if fold not in now]
-    new = [name for fold, name in now.items() if fold not in before]
-    evidence = [
-        f"{word} since {last}: {quoted(names)}." for word, names in (("Gone", gone), ("New", new)) if names
-    ]
-    if gone and new and _mostly_present(feed, new):
-        reason = (
-            f"The column {quoted(gone, 3)} has vanished and {quoted(new, 3)} has appeared. Was it renamed?"
-        )
-        yield Hold("renamed", reason, evidence)
-    elif strict and evidence:
-        yield Hold("columns", "The columns have changed.", evidence)
+def _spoilt_values(inquiry: Inquiry) -> Iterator[Hold]:
+    for field, found in (inquiry.disasters() if inquiry.feed.options["hold_spoilt_values"] else {}).items():
+        kinds = [kind for kind, _ in found.spoilt.most_common()]
+        what = " or ".join(_SPOILT[kind] for kind in kinds)
+        share = f"{found.spoilt.total():,} of the {found.stored:,} known records that have a value"
+        yield Hold(kinds[0], f"{field} would {what} in {share}.", found.evidence)
 
 
-def _mostly_present(feed: Feed, fields: list[str]) -> bool:
-    """In JSON, rare fields come and go."""
-    return any((batch.has(field).sum() * 2 >= len(batch)) for batch in _samples(feed) for field in fields)
-
-
-def _moves(feed: Feed) -> Iterator[Hold]:
+def _moves(sample: Sample) -> Iterator[Hold]:
+    feed = sample.feed
     table, options = feed.table, feed.options
     if not options["watch_field"] or not table.name:
         return
@@ -124,11 +107,10 @@ def _moves(feed: Feed) -> Iterator[Hold]:
     if table.columns[field].type not in _NUMBERS:
         raise Refused(f'watch_field: "{field}" does not hold numbers.')
     known, moved, evidence = 0, 0, []
-    for batch in feed.batches():
-        shape, items = feed.arriving(batch, outcome := Outcome())
-        keys, new_values = shape.keys(items, outcome), shape.parse(items, field, outcome)
-        usable = outcome.accepts(items.positions) & new_values.is_not_null()
-        keys, new_values = keys.filter(usable), new_values.filter(usable)
+    for part in sample.everything():
+        if (new_values := part.values.get(field)) is None:
+            continue
+        keys, new_values = part.keys.filter(new_values.is_not_null()), new_values.drop_nulls()
         found, stored = table.fetch(bare_records(table, keys), [field], lock=False)
         pairs = pl.DataFrame({"key": keys[found], "old": stored.values[field], "new": new_values[found]})
         old, new = pl.col("old").cast(pl.Float64), pl.col("new").cast(pl.Float64)

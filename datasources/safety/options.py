@@ -39,7 +39,12 @@ class FeedOptions(LoadOptions):
     max_rejected_percent = _percent(
         50, "Hold a feed of 100 items or more if more than this share would be rejected."
     )
-    hold_renamed_columns = _flag(True, "Hold a source's file that has lost a column and gained another.")
+    hold_renamed_columns = _flag(True, "Hold an input that has lost a column and gained another.")
+    hold_spoilt_values = _flag(
+        True,
+        "Hold a feed for 20 or more known records that would empty most values of a field, set most decimals"
+        " to zero or move them fivefold, or name another currency.",
+    )
     hold_changed_columns = _flag(False, "Hold an input whose columns differ at all from the last one's.")
     watch_field = _text("A number field, such as the price, whose large moves hold the Request.")
     max_move_percent = _percent(50, "A move of the watched field is large above this share.", None)

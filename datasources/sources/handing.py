@@ -40,7 +40,6 @@ def hand_over(
         context={**run.context, "source": source.key, **(context or {})},
         submitted_by=run.submitted_by,
         origin=source.origin,
-        remembered=Source.objects.values_list("remembered", flat=True).get(pk=source.pk),
         pinned={"partial": True} if partial else {},
     )
     run.requests.add(request)

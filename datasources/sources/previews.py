@@ -12,6 +12,7 @@ from edl.data.json_output import json_lines
 from edl.data.types import WHOLE_INPUT, Reading
 from edl.models import Request
 from edl.processor import processor_for
+from edl.suppliers import remembered_for
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,10 @@ def preview_source(source: Source, limit: int = 20) -> Preview:
     format, options = kind.reading()
     processor = processor_for(Request(organization=source.organization, process=source.process))
     reading = Reading(size=limit, key_fields=tuple(processor.key), known_fields=tuple(processor.fields))
-    reading.edits_list, reading.remembered = processor.edits_list, source.remembered.get(WHOLE_INPUT, {})
+    reading.edits_list = processor.edits_list
+    reading.remembered = remembered_for(source.organization, source.process, source.origin).get(
+        WHOLE_INPUT, {}
+    )
     options = source.process.format_options | options
     with kind.sample() as data, closing(read_input(data, reading, format, options)) as batches:
         return Preview(data.name, next(batches, Batch.of_items([])).slice(0, limit), reading)

@@ -1,4 +1,4 @@
-"""What follows when a source's Request starts or ends, or a source is deleted."""
+"""What follows when a source's Request ends, or a source is deleted."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
 from datasources.models import PushBuffer, PushChunk, Source, Upload
-from edl.models import Request
-from edl.signals import request_ended, request_starting
+from edl.models import Request, Supplier
+from edl.signals import request_ended
 from edl.states import Status
 
 
@@ -18,25 +18,19 @@ def _source_id(request: Request) -> str:
     return pk if noun == "source" and pk.isdecimal() else ""
 
 
-@receiver(request_starting)
-def recall_spellings(request: Request, **arguments: Any) -> None:
-    if pk := _source_id(request):
-        from datasources.sources.remembering import recall
-
-        recall(pk, request)
-
-
 @receiver(request_ended)
-def follow_request(request: Request, **arguments: Any) -> None:
-    if not (pk := _source_id(request)) or request.status == Status.VOIDED:
+def archive_file(request: Request, **arguments: Any) -> None:
+    if not (pk := _source_id(request)) or request.status != Status.SUCCESS:
         return
     from datasources.sources.archiving import queue_archiving
-    from datasources.sources.remembering import remember
 
     if source := Source.objects.select_for_update(no_key=True).filter(pk=pk).first():
-        remember(source, request)
-        if request.status == Status.SUCCESS:
-            queue_archiving(source, request)
+        queue_archiving(source, request)
+
+
+@receiver(post_delete, sender=Source)
+def delete_supplier(instance: Source, **arguments: Any) -> None:
+    Supplier.objects.filter(organization=instance.organization_id, key=instance.origin).delete()
 
 
 @receiver(post_delete, sender=Upload)

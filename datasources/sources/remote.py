@@ -6,22 +6,25 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from time import sleep
 
 from django import forms
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from datasources.models import Import, ImportedFile
+from datasources.models import Import, ImportedFile, Source
 from datasources.sources.archiving import retry_archiving
 from datasources.sources.handing import hand_over, keep
 from datasources.sources.types import Fetched, SourceType
-from datasources.sources.wildcards import has_wildcard, matcher, oldest_first
+from datasources.sources.wildcards import age, has_wildcard, matcher, oldest_first
 from datasources.storages import FileChanged, MissingFile, RemoteFile, StorageType, clean_path
 from datasources.storages.files import is_plain_name
 from datasources.storages.options import validate_path
 from edl.data.limits import MB
 from edl.data.types import Input
+from edl.engine.transactions import brief_transaction
 from edl.errors import LoadbayError, NotFound, Refused
 from edl.inputs.locations import StoredInput
 from edl.models import Request
@@ -38,10 +41,11 @@ class RemoteOptions(OptionsForm):
     path = forms.CharField(
         initial="/", validators=[validate_path], help_text="The folder in the storage, such as /acme/in."
     )
-    filename = forms.CharField(
-        label="File name", max_length=255, help_text="Such as prices.csv or *.csv. The newest match is taken."
+    filename = forms.CharField(label="File name", max_length=255, help_text="Such as prices.csv or *.csv.")
+    every_file = Flag(
+        label="Every file",
+        help_text="Skip no file. Otherwise the first import, and that of a full feed, takes only the newest.",
     )
-    every_file = Flag(label="Every new file", help_text="Take every match that is new, the oldest first.")
     quiet_seconds = forms.FloatField(
         initial=5,
         min_value=0,
@@ -103,7 +107,12 @@ class Remote(SourceType):
         known = self._known(detail)
         new = known is None or known.version != detail.version
         request = hand_over(run, stored, new=new, context={"file": detail.path})
-        state = {"version": detail.version, "modified": detail.modified, "archived": False}
+        state = {
+            "version": detail.version,
+            "modified": detail.modified,
+            "archived": False,
+            "passed_over": False,
+        }
         self.source.files.update_or_create(
             storage=self.source.storage,
             path=detail.path,
@@ -112,9 +121,14 @@ class Remote(SourceType):
         return request
 
     def has_replaced(self, load: Request) -> bool:
-        if self.options["every_file"]:
-            return not self.source.files.filter(request=load).exists()
-        return self.has_newer(load)
+        if self._takes_only_the_newest:
+            return self.has_newer(load)
+        return not self.source.files.filter(request=load).exists()
+
+    @cached_property
+    def _takes_only_the_newest(self) -> bool:
+        """A full feed stands for all before it. Any other file may hold changes that no later one repeats."""
+        return not self.options["every_file"] and self.sends_full_feeds()
 
     @contextmanager
     def sample(self) -> Iterator[Input]:
@@ -149,30 +163,65 @@ class Remote(SourceType):
 
     def _due(self, files: list[RemoteFile], run: Import) -> tuple[list[RemoteFile], str]:
         """The files to fetch, or why there are none."""
-        imported = self.source.files.filter(storage=self.source.storage)
-        last = imported.order_by("imported_at", "pk").last()
+        last = self._files.filter(passed_over=False).order_by("imported_at", "pk").last()
         if last and not self._covers(last.path):
             last = None
+        if arrived := self._arrived(files, last):
+            return arrived, ""
         if not files:
             if last and self.options["archive"]:
                 return [], "There is no new file."
             raise self._no_match()
         newest = files[-1]
-        if self.options["every_file"]:
-            versions = dict(imported.filter(archived=False).values_list("path", "version"))
-            if new := [file for file in files if versions.get(file.path) != file.version]:
-                return new, ""
-        elif last and _is_older(newest, last) and (last.archived or not run.force):
+        passed_over = self._files.filter(path=newest.path, passed_over=True).exists()
+        if last and (passed_over or _is_older(newest, last)) and (last.archived or not run.force):
             # Once the newest file is gone, an older one must not undo it.
             return [], f'"{newest.name}" is older than "{last.path}", which was imported before.'
         return ([], _imported_before(newest)) if self._settled(newest, run) else ([newest], "")
+
+    def _arrived(self, files: list[RemoteFile], last: ImportedFile | None) -> list[RemoteFile]:
+        """The new and changed files to import. The others among them are noted, so that none loads later."""
+        seen = self._files.filter(archived=False)
+        if self.options["every_file"]:
+            seen = seen.filter(passed_over=False)
+        versions = dict(seen.values_list("path", "version"))
+        wanted = new = [file for file in files if versions.get(file.path) != file.version]
+        place = f"{self.source.storage_id}:{posixpath.join(self.options['path'], self.options['filename'])}"
+        first_look = self.source.listed != place and not self.options["every_file"]
+        if first_look or self._takes_only_the_newest:
+            # What lay there before is history, but for the newest file and those after the last import.
+            wanted = [file for file in new if not (last and _is_older(file, last))]
+            if last is None or self._takes_only_the_newest:
+                wanted = [file for file in wanted if file is files[-1]]
+        paths = {file.path for file in wanted}
+        with brief_transaction():
+            self._pass_over([file for file in new if file.path not in paths])
+            Source.objects.filter(pk=self.source.pk).exclude(listed=place).update(listed=place)
+        return wanted
+
+    def _pass_over(self, files: list[RemoteFile]) -> None:
+        own = {"source": self.source, "storage": self.source.storage, "passed_over": True}
+        ImportedFile.objects.bulk_create(
+            (
+                ImportedFile(path=file.path, version=file.version, modified=file.modified, **own)
+                for file in files
+            ),
+            batch_size=500,
+            update_conflicts=True,
+            unique_fields=["source", "storage", "path"],
+            update_fields=["version", "modified", "passed_over", "archived", "request"],
+        )
+
+    @property
+    def _files(self) -> QuerySet[ImportedFile]:
+        return self.source.files.filter(storage=self.source.storage)
 
     def _covers(self, path: str) -> bool:
         folder, name = posixpath.split(path)
         return folder == clean_path(self.options["path"]) and matcher(self.options["filename"])(name)
 
     def _known(self, file: RemoteFile) -> ImportedFile | None:
-        return self.source.files.filter(storage=self.source.storage, path=file.path, archived=False).first()
+        return self._files.filter(path=file.path, archived=False, passed_over=False).first()
 
     def _settled(self, file: RemoteFile, run: Import) -> bool:
         """Whether this version needs no import. Two presses of the button at once import it once."""
@@ -206,7 +255,9 @@ class Remote(SourceType):
 
 
 def _is_older(file: RemoteFile, than: ImportedFile) -> bool:
-    return file.path != than.path and bool(file.modified and than.modified and file.modified < than.modified)
+    """In the order in which files are imported. One that was written anew is never older than itself."""
+    known = file.path != than.path and file.modified and than.modified
+    return bool(known) and age(file.path, file.modified) < age(than.path, than.modified)
 
 
 def _imported_before(file: RemoteFile) -> str:

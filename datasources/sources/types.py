@@ -8,11 +8,13 @@ from typing import Any, ClassVar
 from django.core.exceptions import ValidationError
 
 from datasources.models import Import, Source
+from datasources.safety.feeds import feeds_of
 from edl.data.formats import options_form
 from edl.data.types import Input
-from edl.errors import Refused
+from edl.errors import LoadbayError, Refused
 from edl.inputs.locations import StoredInput
 from edl.models import Request
+from edl.processor import processor_for
 from edl.registry import Extension, Registry
 
 
@@ -72,6 +74,15 @@ class SourceType(Extension):
     def has_replaced(self, load: Request) -> bool:
         """Whether newer data has taken the place of this Request's, so that a job need not retry it."""
         return False
+
+    def sends_full_feeds(self) -> bool:
+        """Whether every dataset that the source's Process loads takes each input as a full feed."""
+        request = Request(organization=self.source.organization, process=self.source.process)
+        try:
+            feeds = feeds_of(processor_for(request))
+        except LoadbayError:  # The Process cannot run, and submitting to it says why.
+            return False
+        return bool(feeds) and all(feed.options["full_feed"] for feed in feeds)
 
     def has_newer(self, load: Request) -> bool:
         return Request.objects.filter(origin=self.source.origin, pk__gt=load.pk).exists()

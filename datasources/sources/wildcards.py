@@ -32,9 +32,9 @@ def matcher(pattern: str) -> Callable[[str], bool]:
 
 def oldest_first(files: Iterable[RemoteFile]) -> list[RemoteFile]:
     """Files of the same time go by name, with data9 before data10."""
-    return sorted(files, key=_age)
+    return sorted(files, key=lambda file: age(file.path, file.modified))
 
 
-def _age(file: RemoteFile) -> tuple[datetime, str, str]:
-    padded = re.sub(r"[0-9]+", lambda number: number[0].zfill(30), file.name)
-    return file.modified or datetime.min.replace(tzinfo=UTC), padded, file.name
+def age(path: str, modified: datetime | None) -> tuple[datetime, str, str]:
+    padded = re.sub(r"[0-9]+", lambda number: number[0].zfill(30), path)
+    return modified or datetime.min.replace(tzinfo=UTC), padded, path

@@ -9,6 +9,7 @@ from edl.data.batches import Batch
 from edl.data.cells import Kind
 from edl.data.findings import Findings
 from edl.data.shapes import Shape
+from edl.data.types import dialect_of
 from edl.values import Convention, Survey
 
 _NAMED_DUPLICATES = 10
@@ -39,7 +40,9 @@ class FieldInspection:
                 self.findings.surveyed[field] = type.value
 
     def decide(self) -> None:
-        self.findings.conventions |= self._survey.decide(self.findings.decimal_hint)
+        self.findings.conventions |= self._survey.decide(
+            self.findings.decimal_hint, dialect_of(self.findings.used)
+        )
 
     def _note_kinds(self, batch: Batch) -> bool:
         changed = False

@@ -1,7 +1,7 @@
 """Types of data: what turns an input into batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,6 +13,13 @@ from edl.registry import Extension, Registry
 
 #: In `Request.remembered`, which goes by field, the entry about the input as a whole.
 WHOLE_INPUT = ""
+#: In `Reading.used`: the last cell of a file that no line break ends.
+NO_LAST_LINE_BREAK = "last_cell_without_line_break"
+
+
+def dialect_of(used: Mapping[str, Any]) -> str:
+    """The format and separator of an input. Files that differ in these were saved by different programs."""
+    return f"{used.get('format', '')}{used.get('separator', '')}"
 
 
 @dataclass(frozen=True)
@@ -35,8 +42,8 @@ class Reading:
     known_fields: tuple[str, ...] = ()
     #: Whether an item may change the list that a field holds, instead of replacing it.
     edits_list: Callable[[str], bool] = lambda field: True
-    #: The `charset` and `separator` of the origin's earlier inputs, for an input that does not decide them.
-    remembered: dict[str, str] = field(default_factory=dict)
+    #: The `charset`, `separator` and `columns` of the supplier's earlier inputs, for one that leaves a doubt.
+    remembered: dict[str, Any] = field(default_factory=dict)
     #: How the input was read, by option name: `format`, `charset`, `separator` and so on.
     used: dict[str, Any] = field(default_factory=dict)
     #: The input's field names, where it states them apart from its items, as a header does.
@@ -49,6 +56,12 @@ class Reading:
     whole: bool = True
     #: The share of the input that has been read, from 0 to 1.
     progress: float = 0.0
+
+    @property
+    def expected_names(self) -> set[str]:
+        """What a header is likely to hold: the Process's names, and the supplier's earlier columns."""
+        earlier = (name for columns in self.remembered.get("columns", ()) for name in columns)
+        return {name.strip().casefold() for name in (*self.key_fields, *self.known_fields, *earlier)}
 
 
 class DataType(Extension, ABC):

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 import polars as pl
 from django.conf import settings
 
+from edl import suppliers
 from edl.data.batches import Batch
 from edl.data.findings import Findings
 from edl.data.formats import read_input
@@ -29,6 +30,7 @@ def read(lease: Lease, request: Request) -> list[Line]:
     """Store the input as Lines and leave the Request waiting for its turn, or raise and leave no Line."""
     if request.attempt > 1:
         forget_lines(lease, request)
+    suppliers.recall(request)
     processor = processor_for(request)
     with _unwrapped(request, processor) as (source, format):
         reading = Reading(
@@ -48,6 +50,7 @@ def read(lease: Lease, request: Request) -> list[Line]:
     found = findings.as_dict()
     lease.update(
         reading=found,
+        remembered=request.remembered,
         read=count,
         skipped=findings.merged,
         read_share=1,
@@ -62,6 +65,23 @@ def forget_lines(lease: Lease, request: Request) -> None:
     with lease.transaction():
         lease.update(read_share=0)
         request.lines.all().delete()
+
+
+def catch_up_with_supplier(request: Request) -> bool:
+    """Take in what the Requests ahead have shown since this one was read. True if it must be read again."""
+    before = request.remembered
+    suppliers.recall(request)
+    if request.remembered == before:
+        return False
+    if any(before.get(name) != entry for name, entry in request.remembered.items() if name != WHOLE_INPUT):
+        request.reading["surveyed"] = {}
+    was, now = (remembered.get(WHOLE_INPUT, {}) for remembered in (before, request.remembered))
+    used = request.reading["used"]
+    # Only a file that left a doubt can come out differently, but which one did is not recorded.
+    return any(
+        name in used and used[name] != "utf-8" and now.get(name) not in (was.get(name), used[name])
+        for name in ("charset", "separator")
+    )
 
 
 def inspect_again(processor: Processor) -> None:

@@ -94,7 +94,6 @@ def apply_dry_run(request: Request, *, submitted_by: str = "", wake: bool = True
             idempotency_key=f"dry run {request.pk}",
             submitted_by=submitted_by,
             origin=request.origin,
-            remembered=request.remembered,
             pinned=request.pinned,
             wake=wake,
         )

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from edl import suppliers
 from edl.data.cells import to_json
 from edl.engine import causes, readiness, reading
 from edl.engine.counts import count
@@ -21,7 +22,7 @@ from edl.errors import Held, Hold
 from edl.inputs.forgetting import forget_if_not_stored
 from edl.models import Cause, Line, Request, Result
 from edl.processor import Processor, processor_for
-from edl.signals import request_ended, request_starting
+from edl.signals import request_ended
 from edl.states import Move, Stage, Status
 from edl.validations import validations
 
@@ -36,6 +37,11 @@ def advance(lease: Lease, request: Request) -> Line | None:
         if request.ahead():
             lease.release()
     if request.stage == Stage.WAIT and not lease.released:
+        if reading.catch_up_with_supplier(request):
+            lease.update(stage=Stage.READ, read=0, skipped=0)
+            request.stage = Stage.READ
+            reading.forget_lines(lease, request)
+            lines = reading.read(lease, request)
         _start(lease, request)
     if lease.released:
         untouched = request.stage == Stage.APPLY and not request.came_back
@@ -81,8 +87,6 @@ def _tell_each_receiver(request: Request) -> None:
 
 
 def _start(lease: Lease, request: Request) -> None:
-    if request.started_at is None:
-        _recall(request)
     processor = processor_for(request)
     if further := _unseated(processor):
         with lease.transaction():
@@ -93,7 +97,7 @@ def _start(lease: Lease, request: Request) -> None:
     request.starting = processor
     if holds := _holds(request):
         request.report = {"holds": [hold._asdict() for hold in holds]}
-        lease.update(report=request.report, pinned=request.pinned)
+        lease.update(report=request.report, **_found_out(request))
         if not request.dry_run:
             message = f"Held: {Held(holds)} Nothing was applied."
             with lease.transaction():
@@ -102,11 +106,17 @@ def _start(lease: Lease, request: Request) -> None:
                 return _end(lease, request, Move.FAIL, held=True, error=message, response=message)
     with lease.transaction(durable=False):
         processor.prepare()
-        prepared = {"reading": request.reading, "pinned": request.pinned, "remembered": request.remembered}
+        if request.started_at is None:
+            suppliers.learn(request)
+        prepared = _found_out(request)
         if not request.came_back and request.attempt <= 2:
             return _begin(lease, request, request.read > 0, **prepared)
         lease.update(**prepared)
     return _begin(lease, request, _gather_the_rest(lease, processor_for(request)))
+
+
+def _found_out(request: Request) -> dict[str, Any]:
+    return {"reading": request.reading, "pinned": request.pinned, "remembered": request.remembered}
 
 
 def _gather_the_rest(lease: Lease, processor: Processor) -> bool:
@@ -145,16 +155,6 @@ def _holds(request: Request) -> list[Hold]:
         except Held as held:
             holds += [] if request.released_by else held.holds
     return holds
-
-
-def _recall(request: Request) -> None:
-    """Have those fields surveyed again of which the origin has learnt something since the submission."""
-    before = request.remembered
-    request_starting.send(sender=Request, request=request)
-    surveyed = request.reading.get("surveyed", {})
-    for field in list(surveyed):
-        if before.get(field) != request.remembered.get(field):
-            del surveyed[field]
 
 
 def _conclude(lease: Lease, processor: Processor) -> None:

@@ -7,6 +7,7 @@ from edl.models.monitoring import Alert, AlertChannel, Incident, Pulse
 from edl.models.outputs import OutputContent
 from edl.models.processes import Configuration, ConfigurationOutput, Process
 from edl.models.requests import Request, Seat, Target
+from edl.models.suppliers import Supplier
 from edl.models.tenants import Client, Membership, Organization, Owned
 
 __all__ = [
@@ -31,5 +32,6 @@ __all__ = [
     "Request",
     "Result",
     "Seat",
+    "Supplier",
     "Target",
 ]

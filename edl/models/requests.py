@@ -73,7 +73,7 @@ class Request(Work):
     input_reference = models.CharField(max_length=500, blank=True)
     format = models.CharField("type of data", max_length=120, blank=True)
     format_options = models.JSONField(default=dict, blank=True)
-    #: Conventions of an earlier input from the same origin, for columns whose own values do not decide.
+    #: What its supplier had shown when this Request was read. See `edl.suppliers`.
     remembered = models.JSONField(default=dict, blank=True)
     #: What reading found out, as `edl.data.findings.Findings`. Empty until the input is read whole.
     reading = models.JSONField(default=dict, blank=True)

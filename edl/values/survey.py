@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from edl.data.cells import Kind
+from edl.data.names import folded
 from edl.values.conventions import Convention
 from edl.values.date_spellings import date_evidence
 from edl.values.number_spellings import GRAMMAR, NUMBER_LIKE, number_evidence
@@ -37,7 +38,7 @@ class Survey:
 
     def __init__(self, settings: Convention, remembered: Mapping[str, dict] = MappingProxyType({})) -> None:
         self._settings = settings
-        self._remembered = remembered
+        self._remembered = {folded(name): entry for name, entry in remembered.items()}
         self._columns: dict[str, _Column] = {}
 
     def add(self, field: str, type: FieldType, text: pl.Series, kinds: pl.Series | None) -> None:
@@ -53,35 +54,47 @@ class Survey:
         elif not self._settings.date_order:
             _add_dates(column, text)
 
-    def decide(self, decimal_hint: str = "") -> dict[str, dict]:
-        """Each number and date field's convention, as stored, from the batches added so far."""
+    def decide(self, decimal_hint: str = "", dialect: str = "") -> dict[str, dict]:
+        """Each number and date field's convention, as stored, from the batches added so far.
+
+        What is remembered of a file in another dialect decides nothing, since another program saved that.
+        """
+        alike = {
+            name: entry
+            for name, entry in self._remembered.items()
+            if entry.get("dialect", dialect) == dialect
+        }
         marks = {mark for column in self._columns.values() for mark in column.seen & _MARKS}
+        marks = marks or {entry.get("decimal_mark", "") for entry in alike.values()} & _MARKS
         return {
             name: Convention(
-                **self._number(name, column, decimal_hint, marks)
+                **self._number(name, column, alike.get(folded(name), {}), decimal_hint, marks)
                 if column.type in _NUMBERS
-                else self._date(name, column)
+                else self._date(column, alike.get(folded(name), {}))
             ).as_dict()
             for name, column in self._columns.items()
         }
 
-    def _number(self, name: str, column: _Column, hint: str, in_file: set[str]) -> dict[str, Any]:
+    def _number(
+        self, name: str, column: _Column, known: dict, hint: str, in_file: set[str]
+    ) -> dict[str, Any]:
         only_currency = min(column.currencies) if len(column.currencies) == 1 else ""
         decided = {"currency": self._settings.currency or only_currency}
         if self._settings.decimal_mark:
             marks = {self._settings.decimal_mark}
         else:
-            marks = column.seen & _MARKS or {self._remembered.get(name, {}).get("decimal_mark", "")} & _MARKS
+            marks = column.seen & _MARKS or {known.get("decimal_mark", "")} & _MARKS
+        in_other_dialect = {self._remembered.get(folded(name), {}).get("decimal_mark", "")} & _MARKS
         # A hint that no value needs is left out, so that it is not remembered as if values had shown it.
         if not marks and hint and column.seen:
-            marks = in_file or {hint}
+            marks = in_file or {hint} | in_other_dialect
         if marks:
             return decided | _one_of(marks, "decimal_mark")
         fractional = column.type == FieldType.INTEGER and "?fraction" in column.seen
-        against_point = "," in in_file or "?," in column.seen or fractional
+        against_point = "," in (in_file or in_other_dialect) or "?," in column.seen or fractional
         return decided | {"mixed": "?." in column.seen and against_point}
 
-    def _date(self, name: str, column: _Column) -> dict[str, Any]:
+    def _date(self, column: _Column, known: dict) -> dict[str, Any]:
         decided = {"time_zone": self._settings.time_zone}
         if self._settings.date_order:
             return decided | {"date_order": self._settings.date_order}
@@ -91,7 +104,7 @@ class Survey:
             orders.add("dmy")
         if orders:
             return decided | _one_of(orders, "date_order")
-        return decided | {"date_order": self._remembered.get(name, {}).get("date_order", "")}
+        return decided | {"date_order": known.get("date_order", "")}
 
 
 def _one_of(choices: set[Any], option: str) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from datasources.storages.folder import Folder
 from edl.engine.steering import cancel_request, reprocess_request
 from edl.engine.worker import perform
 from edl.errors import Refused
-from edl.models import Line, Request
+from edl.models import Line, Process, Request
 from tests.loading import finish
 from tests.servers.receiver import Answer
 from tests.sources import (
@@ -86,6 +86,53 @@ def test_a_file_is_imported_again_only_if_it_changed_or_is_forced(database, inbo
     assert first.context == {"job": "nightly", "source": "acme", "file": "/a.csv"}
     assert first.submitted_by == "job" and "partial" not in first.pinned
     assert products() == {"A": "2"}
+
+
+def test_every_file_that_has_arrived_since_the_last_import_is_taken_oldest_first(database, inbox):
+    put(inbox, "history.csv", "sku,price\nH,1\n", 1)
+    put(inbox, "first.csv", priced(1), 10)
+    run_import(source := folder_source(inbox))
+    put(inbox, "third.csv", priced(3), 30)
+    put(inbox, "second.csv", "sku,price\nA,2\nB,2\n", 20)
+    run_import(source)
+    put(inbox, "copied-with-its-old-time.csv", "sku,price\nC,1\n", 5)
+    run_import(source)
+    assert "no new file" in run_import(source).note
+    assert loaded_names(source) == ["first.csv", "second.csv", "third.csv", "copied-with-its-old-time.csv"]
+    assert products() == {"A": "3", "B": "2", "C": "1"}
+
+
+def test_files_that_arrive_in_a_folder_that_was_empty_are_all_taken(sqlite, inbox):
+    run_import(source := folder_source(inbox))
+    for number in (1, 2):
+        put(inbox, f"{number}.csv", priced(number), number)
+    run_import(source)
+    assert loaded_names(source) == ["1.csv", "2.csv"]
+
+
+def test_a_source_of_full_feeds_takes_only_the_newest_and_never_goes_back_to_the_others(sqlite, inbox):
+    put(inbox, "1.csv", priced(1), 1)
+    source = folder_source(inbox)
+    Process.objects.update(options={"dataset": "products", "full_feed": True})
+    run_import(source)
+    for number in (2, 3):
+        put(inbox, f"{number}.csv", priced(number), number)
+    run_import(source)
+    Process.objects.update(options={"dataset": "products"})
+    run_import(source)
+    assert loaded_names(source) == ["1.csv", "3.csv"]
+
+
+def test_a_wider_file_name_does_not_load_the_folders_history(sqlite, inbox):
+    for number, name in enumerate(["old.csv", "prices.csv"]):
+        put(inbox, name, priced(number), number)
+    run_import(source := folder_source(inbox, filename="prices*.csv"))
+    for number in (2, 3):
+        put(inbox, f"new{number}.csv", priced(number), number)
+    source.options["filename"] = "*.csv"
+    source.save()
+    run_import(source)
+    assert loaded_names(source) == ["prices.csv", "new2.csv", "new3.csv"]
 
 
 def test_every_new_file_is_imported_oldest_first(sqlite, inbox, monkeypatch):

@@ -1,0 +1,81 @@
+"""A feed's items as the dataset would get them, for the guards: a sample of them, or all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from datasources.safety.feeds import Feed
+from edl.data.batches import Batch
+from edl.data.outcomes import Outcome
+from edl.data.shapes import Shape
+
+_ITEMS, _LINES = 500, 5
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some items, typed. `items`, `keys` and `values` leave out the deletions and the rejected."""
+
+    #: How many of the input's items these come from, and which of those would be rejected.
+    read: int
+    outcome: Outcome
+    shape: Shape
+    items: Batch
+    keys: pl.Series
+    values: dict[str, pl.Series]
+
+
+def typed(feed: Feed, batch: Batch) -> Part:
+    shape, items = feed.arriving(batch, outcome := Outcome())
+    keys = shape.keys(items, outcome).filter(~items.deletes)
+    items = items.filter(~items.deletes)
+    values = {field: shape.parse(items, field, outcome) for field in items.fields if field in shape.declared}
+    if not (usable := outcome.accepts(items.positions)).all():
+        items, keys = items.filter(usable), keys.filter(usable)
+        values = {field: column.filter(usable) for field, column in values.items()}
+    return Part(len(batch), outcome, shape, items, keys, values)
+
+
+class Sample:
+    """A few hundred items from Lines that are spread over the input. All guards share it."""
+
+    def __init__(self, feed: Feed) -> None:
+        self.feed = feed
+        #: How many items the Request's Lines hold.
+        self.total = feed.request.read - feed.processor.shape.findings.merged
+        self._line_size = feed.request.process.record_size or self.total or 1
+        self._lines = max(_LINES, _ITEMS // self._line_size)
+
+    @cached_property
+    def batch(self) -> Batch:
+        """The items as they are stored."""
+        return self._picked(self._lines, min(self.total, self._lines * self._line_size))
+
+    @cached_property
+    def part(self) -> Part:
+        return typed(self.feed, self.batch)
+
+    @property
+    def is_everything(self) -> bool:
+        return len(self.batch) == self.total
+
+    @property
+    def leaves_lines_out(self) -> bool:
+        return self.total > self._lines * self._line_size
+
+    def from_every_line(self) -> Part:
+        """For an input whose few known records may all stand in one place."""
+        return typed(self.feed, self._picked(None, self.total // 10))
+
+    def everything(self) -> Iterator[Part]:
+        return (typed(self.feed, batch) for batch in self.feed.batches())
+
+    def _picked(self, lines: int | None, among: int) -> Batch:
+        """Items are picked by a hash of their position, which follows no pattern that a file may have."""
+        step = max(among // _ITEMS, 1)
+        picked = [
+            batch.filter(batch.positions.hash() % step == 0) for batch in self.feed.batches(at_most=lines)
+        ]
+        return Batch.concat(picked) if picked else Batch.of_items([])

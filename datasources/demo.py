@@ -14,6 +14,7 @@ from datasources.models import Dataset
 from datasources.safety.undoing import undo
 from datasources.sources.demo import populate_sources
 from edl.engine.inline import work_on
+from edl.engine.steering import release_request
 from edl.engine.submission import submit
 from edl.models import Organization, Request
 
@@ -61,6 +62,8 @@ def populate(organization: Organization) -> None:
     load("catalogue-week-1.csv", _first_file())
     load("catalogue-week-2.csv", _second_file())
     in_cents = load("prices-in-cents.csv", _prices(_second_file()[:30], 100))
+    if in_cents.held:  # The guard was right, and someone did not believe it.
+        in_cents = work_on(release_request(in_cents, _WHO), timeout=60)
     if not in_cents.history_purged_at and not Request.objects.filter(origin=f"undo:{in_cents.pk}").exists():
         for undoing in undo(in_cents, by=_WHO, wake=False):
             work_on(undoing, timeout=60)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
@@ -141,7 +142,7 @@ def _is_empty(column: pl.Series, type: FieldType) -> pl.Series:
 
 def _kinds(old: pl.Series, new: pl.Series, type: FieldType) -> pl.Series:
     """For each changed value, how it would be spoilt, or null for an ordinary change."""
-    kind = pl.when(_is_empty(new, type)).then(pl.lit(EMPTIED))
+    kind: Any = pl.when(_is_empty(new, type)).then(pl.lit(EMPTIED))
     if type in _NAMES_CURRENCY:
         kind = kind.when(_other_currency(old, new, _NAMES_CURRENCY[type])).then(pl.lit(OTHER_CURRENCY))
     if type == FieldType.TEXT and (amounts := old.str.contains(_AMOUNT)).any():

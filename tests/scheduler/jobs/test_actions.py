@@ -209,14 +209,16 @@ def test_the_next_runs_take_on_a_load_that_failed(db, inbox, type):
     assert (run.successful, run.start.year, products(), len(loads(source))) == (True, 1970, {"A": "1"}, 1)
 
 
-@pytest.mark.parametrize("every_file", [False, True])
-def test_a_failed_file_counts_until_a_newer_one_replaces_it_or_it_is_discarded(db, inbox, every_file):
-    source = folder_source(inbox, quiet_seconds=0, every_file=every_file)
+@pytest.mark.parametrize("full_feed", [False, True])
+def test_a_failed_file_counts_until_a_newer_full_feed_replaces_it_or_it_is_discarded(db, inbox, full_feed):
+    source = folder_source(inbox, quiet_seconds=0)
+    source.process.options["full_feed"] = full_feed
+    source.process.save()
     job = make_job(source=source)
     put(inbox, "a.csv", "name\nA\n")
     assert not run_job(job).successful
     put(inbox, "b.csv", "sku,price\nB,2\n", minute=1)
-    assert (run_job(job).successful, products()) == (not every_file, {"B": "2"})
+    assert (run_job(job).successful, products()) == (full_feed, {"B": "2"})
     edl.discard_request(loads(source)[0])
     assert run_job(job).successful
 

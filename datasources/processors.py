@@ -2,6 +2,7 @@
 
 import datasources.datasets.loading
 import datasources.datasets.plain_loads
+import datasources.datasets.retyping
 import datasources.datasets.uses
 import datasources.formats.bmecat
 import datasources.formats.commercetools

@@ -100,6 +100,10 @@ class Processor(Extension):
         """
         return source if self.request.process.has_input else [{}]
 
+    def mark_deletions(self, batch: Batch) -> Batch:
+        """Return the items with those marked that stand for a deletion. It may run in a thread."""
+        return batch
+
     def regroup(self, batches: Iterator[Batch], size: int) -> Iterator[Batch]:
         """Return the batches to store, of about `size` items in rising positions. It may run in a thread."""
         return batches

@@ -3,9 +3,11 @@
 from typing import Any
 
 from django import forms
+from django.db import transaction
 from django.http import HttpRequest
 
 from datasources.datasets.fields import InUse, add_field, change_field, drop_field
+from datasources.datasets.retyping import Irreversible
 from datasources.datasets.uses import uses_of
 from datasources.models import Dataset, Field
 from edl.admin import ConfinedAdmin, Panel, StyledForm, link, page
@@ -21,14 +23,19 @@ class FieldForm(StyledForm):
     )
     type = forms.ChoiceField(
         choices=Field._meta.get_field("type").choices or (),
-        help_text="Stored values are converted. If one would be lost or rounded, nothing changes.",
+        help_text="Stored values are converted. If one cannot be, nothing changes.",
     )
     indexed = forms.BooleanField(required=False, help_text=Field._meta.get_field("indexed").help_text)
 
 
-class FieldInUseForm(FieldForm):
-    force = forms.BooleanField(
+class ChangeForm(FieldForm):
+    rename_anyway = forms.BooleanField(
         label="Rename it all the same", required=False, help_text="You then change what uses the old name."
+    )
+    retype_anyway = forms.BooleanField(
+        label="Convert it all the same",
+        required=False,
+        help_text="Also where a value cannot be converted back. Each record's history keeps the old one.",
     )
 
 
@@ -64,14 +71,14 @@ class FieldPages(ConfinedAdmin):
         known = _chosen(request, dataset) if "id" in request.GET else None
         uses = uses_of(dataset, known.name) if known else []
         initial = known and forms.model_to_dict(known)
-        form = (FieldInUseForm if uses else FieldForm)(request.POST or None, initial=initial)
+        form = (ChangeForm if known else FieldForm)(request.POST or None, initial=initial)
+        if known and not uses:
+            del form.fields["rename_anyway"]
         if form.is_valid():
-            given = form.cleaned_data
             try:
-                if known:
-                    field = change_field(known, **{name: given[name] for name in form.changed_data})
-                else:
-                    field = add_field(dataset, **given)
+                field = _changed(known, form, request) if known else add_field(dataset, **form.cleaned_data)
+            except Irreversible as error:
+                form.add_error("type", f'{error} Switch on "Convert it all the same" if that is meant.')
             except InUse:
                 form.add_error("name", 'The old name is in use. Switch on "Rename it all the same".')
             except LoadbayError as error:
@@ -98,6 +105,16 @@ class FieldPages(ConfinedAdmin):
         context = {"title": "Drop a field", "submit_label": "Drop for good", "danger": True}
         context |= {"form": form, "introduction": introduction, "uses": uses_of(dataset, field.name)}
         return self.render(request, "datasources/field.html", dataset, **context)
+
+
+@transaction.atomic
+def _changed(field: Field, form: forms.Form, request: HttpRequest) -> Field:
+    """In two steps, so that neither confirmation stands for the other."""
+    given = form.cleaned_data
+    changes = {name: given[name] for name in ("type", "indexed") if name in form.changed_data}
+    if "name" in form.changed_data:
+        change_field(field, name=given["name"], force=given.get("rename_anyway", False))
+    return change_field(field, **changes, force=given["retype_anyway"], by=request.user.get_username())
 
 
 def _chosen(request: HttpRequest, dataset: Dataset) -> Field:

@@ -6,6 +6,7 @@ from rest_framework.response import Response
 
 from datasources.api.datasets import DatasetView
 from datasources.datasets.fields import InUse, add_field, change_field, drop_field, field_document
+from datasources.datasets.retyping import Irreversible
 from datasources.datasets.uses import uses_of
 from edl.api import shapes
 from edl.api.base import ApiError, Call, checked
@@ -34,7 +35,8 @@ class DatasetFieldSerializer(NewField):
 
 class Force(serializers.Serializer):
     force = serializers.BooleanField(
-        default=False, help_text="Confirms a drop, or the rename of a field in use."
+        default=False,
+        help_text="Confirms a drop, the rename of a field in use, or a retype that cannot be reversed.",
     )
 
 
@@ -56,10 +58,13 @@ class OneField(DatasetView):
 
     @extend_schema(parameters=[Force], request=FieldChange, responses=DatasetFieldSerializer)
     def patch(self, call: Call, key: str, id: int) -> Response:
-        """Rename, retype or index a field. If a value would be lost or rounded, nothing changes."""
+        """Rename, retype or index a field. If a value cannot be converted, nothing changes."""
         field = self.find(key).fields.get(pk=id)
         try:
-            changed = change_field(field, **checked(FieldChange, call.data), **self.parameters(Force))
+            asked = checked(FieldChange, call.data) | self.parameters(Force)
+            changed = change_field(field, **asked, by=self.caller.name)
+        except Irreversible as error:
+            raise ApiError(409, f"{error} Add ?force=true if that is meant.") from None
         except InUse as error:
             raise ApiError(409, f"{error} Add ?force=true, and change those next.") from None
         return Response(field_document(changed))

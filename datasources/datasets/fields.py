@@ -33,8 +33,9 @@ def change_field(
     type: str | None = None,
     indexed: bool | None = None,
     force: bool = False,
+    by: str = "",
 ) -> Field:
-    """Make all of these changes, or none. No value is lost or rounded. A name in use needs `force`."""
+    """Make all of these changes, or none. A name in use needs `force`, and so does a retype that loses."""
     dataset = _current(field)
     if name is not None and name != field.name:
         if not force and (uses := uses_of(dataset, field.name, name)):
@@ -43,7 +44,9 @@ def change_field(
     if indexed is False and field.indexed:
         _index(dataset, field, False)
     if type is not None:
-        define_dataset(dataset.organization, dataset.key, dataset.key_fields, {field.name: type})
+        define_dataset(
+            dataset.organization, dataset.key, dataset.key_fields, {field.name: type}, force=force, by=by
+        )
         dataset = _current(field)
     if indexed and not field.indexed:
         _index(dataset, field, True)

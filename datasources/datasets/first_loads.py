@@ -27,7 +27,7 @@ def dataset_to_load(
 ) -> tuple[Dataset, str]:
     """Find or define the dataset, and return it with the origin to give the Request.
 
-    With `as_is`, one that has taken a file must have this key and these types already.
+    One that has taken a file keeps its types until the load's turn. With `as_is` it must have them already.
     """
     dataset = Dataset.objects.filter(organization=organization, key=key).first()
     if dataset is None and not key_fields:
@@ -38,8 +38,9 @@ def dataset_to_load(
         return dataset, ""
     if dataset and first and key_fields:
         forget_fields(dataset)
-    if dataset is None or key_fields or types:
-        dataset = define_dataset(organization, key, key_fields or getattr(dataset, "key_fields", ()), types)
+    if dataset is None or key_fields or (first and types):
+        key_fields = key_fields or getattr(dataset, "key_fields", ())
+        dataset = define_dataset(organization, key, key_fields, types if first else {})
     return dataset, FIRST_LOAD if first else ""
 
 

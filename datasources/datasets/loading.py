@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from datasources.datasets.first_loads import FIRST_LOAD, order_fields
-from datasources.datasets.schema import fit_dataset, types_needed
+from datasources.datasets.locking import locked
+from datasources.datasets.retyping import Irreversible
+from datasources.datasets.schema import declare_types, fit_dataset, types_needed
 from datasources.datasets.table import DatasetTable
 from datasources.datasets.tags import supplier_of
 from datasources.loader.loader import Staged
@@ -15,15 +17,21 @@ from datasources.models import Dataset
 from datasources.safety.feeding import Feeding
 from datasources.safety.feeds import Feed
 from datasources.safety.options import FeedOptions
+from datasources.safety.samples import rejects_everything
 from edl.data.batches import Batch
 from edl.data.types import Input
-from edl.errors import NotFound
+from edl.errors import NotFound, Refused
 from edl.models import Client, Process, Request
 from edl.registry import register
 from edl.states import Stage
+from edl.values import FieldType
 
 #: For generated Processes. Each Line costs some milliseconds whatever its size, and more only costs memory.
 SIZES = {"record_size": 25_000, "commit_items": 25_000}
+#: In `Request.pinned`, until they are declared: the `types` that a load gives fields, and whether by `force`.
+DECLARES = "declares"
+#: Also there: every item will be rejected, so the dataset's fields were left as they are.
+_UNFITTED = "unfitted"
 
 
 class DatasetProcessor(TableProcessor):
@@ -87,20 +95,45 @@ class LoadDataset(Feeding, DatasetProcessor):
         self.table.expect(self.request)
         return {}
 
+    @property
+    def fields(self) -> Mapping[str, str]:  # type: ignore[override]
+        return {**super().fields, **self._to_declare}
+
+    @property
+    def _to_declare(self) -> dict[str, FieldType]:
+        types = self.request.pinned.get(DECLARES, {}).get("types", ())
+        return {name: FieldType(type) for name, type in types}
+
     def prepare(self) -> None:
         super().prepare()
         request = self.request
         first = request.origin == FIRST_LOAD
-        fits = self.dataset.table and not first and not types_needed(self.table.fields, self.shape)
+        changes = self._to_declare or types_needed(self.table.fields, self.shape)
+        fits = self.dataset.table and not first and not changes
         request.found["fields"] = list(self.table.fields.values()) if fits else None
-        if not fits and not request.dry_run:
-            fit_dataset(self.dataset, self.shape)
-            if first:
-                order_fields(self.dataset, self.shape.spellings)
+        request.pinned.pop(_UNFITTED, None)
+        if fits or request.dry_run:
+            return
+        if self.dataset.table and not first and rejects_everything(self.feeds[0]):
+            request.pinned[_UNFITTED] = True
+            return
+        self._declare()
+        fit_dataset(self.dataset, self.shape)
+        if first:
+            order_fields(self.dataset, self.shape.spellings)
+
+    def _declare(self) -> None:
+        if types := self._to_declare:
+            force, by = self.request.pinned[DECLARES]["force"], self.request.submitted_by
+            try:
+                declare_types(locked(self.dataset), types, force=force, by=by)
+            except Irreversible as error:
+                raise Refused(f"{error} Nothing was loaded. Add --force if that is meant.") from None
+            del self.request.pinned[DECLARES]
 
     def stage(self, batch: Batch) -> Staged:
-        if self.request.dry_run:
-            self.table.imagine(needed := types_needed(self.table.fields, self.shape))
+        if self.request.dry_run or _UNFITTED in self.request.pinned:
+            self.table.imagine(needed := types_needed(self.table.fields, self.shape) | self._to_declare)
             self.shape.declared |= needed
         return super().stage(batch)
 

@@ -7,8 +7,9 @@ from typing import Any
 from django.db import transaction
 
 from datasources.datasets.first_loads import FIRST_LOAD, dataset_to_load
-from datasources.datasets.loading import SIZES, LoadDataset, process_of
+from datasources.datasets.loading import DECLARES, SIZES, LoadDataset, process_of
 from datasources.datasets.records import has_records
+from datasources.datasets.schema import undeclared
 from datasources.datasets.table import DatasetTable
 from datasources.models import Dataset, Field
 from edl.errors import Refused
@@ -21,13 +22,20 @@ _DEFINITION = "new_dataset"
 
 
 def plain_load(
-    organization: Organization, key: str, key_fields: Sequence[str], types: Mapping[str, str], dry_run: bool
+    organization: Organization,
+    key: str,
+    key_fields: Sequence[str],
+    types: Mapping[str, str],
+    dry_run: bool,
+    force: bool = False,
 ) -> dict[str, Any]:
     """The `process`, `origin` and `pinned` to submit the file with."""
     with transaction.atomic():
         dataset, origin = dataset_to_load(organization, key, key_fields, types, as_is=dry_run)
         if not (dry_run and origin == FIRST_LOAD):
-            return {"process": process_of(dataset), "origin": origin, "pinned": {}}
+            later = {} if dry_run else undeclared(dataset, types)
+            pinned = {DECLARES: {"types": list(later.items()), "force": force}} if later else {}
+            return {"process": process_of(dataset), "origin": origin, "pinned": pinned}
         # It was defined only to have the definition checked.
         declared = dict(dataset.fields.filter(typed=Field.Typed.DECLARED).values_list("name", "type"))
         transaction.set_rollback(True)

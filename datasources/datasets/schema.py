@@ -13,6 +13,7 @@ from datasources.datasets.retyping import retype
 from datasources.models import Change, Dataset, Field
 from edl import values
 from edl.data.cells import Kind
+from edl.data.deletions import is_delete_field
 from edl.data.names import folded, quoted
 from edl.data.shapes import Shape
 from edl.errors import Refused
@@ -27,10 +28,16 @@ MAX_FIELDS, MAX_KEY_FIELDS, MAX_NAME_BYTES = 5000, 16, 2000
 
 @transaction.atomic
 def define_dataset(
-    organization: Organization, key: str, key_fields: Sequence[str], fields: Mapping[str, str] | None = None
+    organization: Organization,
+    key: str,
+    key_fields: Sequence[str],
+    fields: Mapping[str, str] | None = None,
+    *,
+    force: bool = False,
+    by: str = "",
 ) -> Dataset:
-    """Make the dataset if it is new, and declare these fields' types. No stored value is lost or rounded."""
-    types = {name: _field_type(name, type) for name, type in (fields or {}).items()}
+    """Make the dataset if it is new, and declare these fields' types. `force` and `by` are for `retype`."""
+    types = fields or {}
     spelt = {folded(name): name for name in types}
     key_fields = [name if name in types else spelt.get(folded(name), name) for name in key_fields]
     if not 1 <= len(set(key_fields)) == len(key_fields) <= MAX_KEY_FIELDS or not all(key_fields):
@@ -49,17 +56,32 @@ def define_dataset(
         _clear_table(dataset, f"its key is {quoted(dataset.key_fields)} and cannot change")
         dataset.key_fields = key_fields
         dataset.save(update_fields=["key_fields"])
-    known = {field.name: field for field in dataset.fields.all()}
-    unnamed = {folded(name): name for name in (*dataset.key_fields, *known) if name not in types}
-    new = []
-    for name, type in types.items():
-        name = name if name in known else unnamed.get(folded(name), name)
-        if name in known:
-            _change_type(dataset, known[name], type, Field.Typed.DECLARED)
-        else:
-            new.append(Field(name=name, type=type))
-    _add_fields(dataset, new)
+    types, stored = undeclared(dataset, types), dict(dataset.fields.values_list("name", "type"))
+    if any(stored.get(name, type) != type for name, type in types.items()):
+        keep_loads_out(dataset)
+    declare_types(dataset, types, force=force, by=by)
     return dataset
+
+
+def undeclared(dataset: Dataset, types: Mapping[str, str]) -> dict[str, FieldType]:
+    """Those of these types that are not declared yet, under the dataset's spelling of each name."""
+    known = {field.name: field for field in dataset.fields.all()}
+    spelt = {folded(name): name for name in (*dataset.key_fields, *known) if name not in types}
+    wanted = {
+        name if name in known else spelt.get(folded(name), name): _field_type(name, type)
+        for name, type in types.items()
+    }
+    declared = {(field.name, field.type) for field in known.values() if field.typed == Field.Typed.DECLARED}
+    return {name: type for name, type in wanted.items() if (name, type) not in declared}
+
+
+def declare_types(dataset: Dataset, types: Mapping[str, FieldType], *, force: bool, by: str) -> None:
+    """The dataset must be locked, and no other Request may be loading into it."""
+    known = {field.name: field for field in dataset.fields.all()}
+    for name, type in types.items():
+        if name in known:
+            _change_type(dataset, known[name], type, Field.Typed.DECLARED, force=force, by=by)
+    _add_fields(dataset, [Field(name=name, type=type) for name, type in types.items() if name not in known])
 
 
 def types_needed(known: Mapping[str, Field], shape: Shape) -> dict[str, FieldType]:
@@ -106,6 +128,8 @@ def forget_fields(dataset: Dataset) -> None:
 def check_name(name: str) -> None:
     if "\0" in name or len(name.encode()) > MAX_NAME_BYTES:
         raise Refused(f"{quoted([name])} cannot name a field: it is too long, or holds a NUL.")
+    if is_delete_field(name):
+        raise Refused(f'"{name}" cannot name a field: it marks the items that delete their record.')
 
 
 def _field_type(name: str, type: str) -> FieldType:
@@ -118,23 +142,20 @@ def _wider(field: Field, shape: Shape) -> FieldType | None:
     kinds = shape.kinds(field.name)
     if field.typed == Field.Typed.OPEN and kinds:
         return values.type_of(kinds)
-    whole_so_far = field.typed == Field.Typed.INFERRED and field.type == FieldType.INTEGER
-    return (
-        FieldType.DECIMAL if whole_so_far and Kind.DECIMAL in kinds and field.name not in shape.key else None
-    )
+    widens = field.may_widen and Kind.DECIMAL in kinds and field.name not in shape.key
+    return FieldType.DECIMAL if widens else None
 
 
-def _change_type(dataset: Dataset, field: Field, type: FieldType, typed: str) -> None:
-    # A type that nobody declared is changed by a load, in its own turn.
-    if field.type != type and typed == Field.Typed.DECLARED:
-        keep_loads_out(dataset)
-        if field.indexed and type == FieldType.JSON:
-            raise Refused(f'"{field.name}" has an index, which JSON cannot have. Remove the index first.')
+def _change_type(
+    dataset: Dataset, field: Field, type: FieldType, typed: str, *, force: bool = False, by: str = ""
+) -> None:
+    if field.indexed and type == FieldType.JSON:
+        raise Refused(f'"{field.name}" has an index, which JSON cannot have. Remove the index first.')
     if field.type != type and field.name in dataset.key_fields:
         _clear_table(dataset, f'the type of its key field "{field.name}" cannot change')
     elif field.type != type and dataset.table:
         require_idle(dataset, [Stage.APPLY])
-        retype(dataset, field, type)
+        retype(dataset, field, type, force=force, by=by)
         if typed == Field.Typed.DECLARED:  # Widening leaves every earlier text readable.
             Field.objects.filter(pk=field.pk).update(retyped_at=timezone.now())
     Field.objects.filter(pk=field.pk).update(type=type, typed=typed)

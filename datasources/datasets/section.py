@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from datasources.datasets.fields import change_field, drop_field, field_named
+from datasources.datasets.retyping import Irreversible
 from datasources.datasets.schema import define_dataset
 from datasources.datasets.uses import uses_of
 from datasources.models import Dataset, Field
@@ -47,7 +48,13 @@ class Datasets(ModelSection):
                     changed.append(f"{change_field(field, indexed=False)} has no index")
         before = {} if row._state.adding else _declared(row)
         types = {name: fields.text(name) for name in fields}
-        dataset = define_dataset(row.organization, row.key, NamesField().clean(entry["key_fields"]), types)
+        key_fields = NamesField().clean(entry["key_fields"])
+        try:
+            dataset = define_dataset(
+                row.organization, row.key, key_fields, types, force=context.force, by="loadbay apply"
+            )
+        except Irreversible as error:
+            raise entry.fault(f"{error} Use --force if that is meant.", "fields") from None
         Dataset.objects.filter(pk=dataset.pk).update(name=title)
         for name in indexes:
             if (wanted := field_named(dataset, name)) is None:

@@ -16,11 +16,14 @@ from datasources.loader.records import Records
 from datasources.loader.tables import Table
 from edl.data.cells import from_json, to_json
 from edl.data.outcomes import Outcome
+from edl.errors import Reject
 
 EDIT = "$edit"
 Step = dict[str, Any]
 
 _MALFORMED = 'is no edit of a list. Each of its steps is {"put": {"id": …}} or {"remove": id}.'
+_NO_LIST = "The value to be edited is not a list. Send the whole value instead."
+_NO_STEPS = r'^\s*\{\s*"\$edit"\s*:\s*\[\s*\]'
 
 
 def are_edits(values: pl.Series) -> pl.Series:
@@ -105,11 +108,35 @@ def without_strays(records: Records, fields: Sequence[str], table: Table, outcom
     return records.filter(exists | ~alone)
 
 
-def _after(before: str | None, steps: Iterable[Step]) -> str | None:
+def on_lists(records: Records, field: str, table: Table, outcome: Outcome) -> Records:
+    """Reject the edits that meet a value which is no list, be it stored or given earlier in the window."""
+    values, everyone = records.values[field], records.keys.is_not_null()
+    edits = are_edits(values)
+    found, stored = table.fetch(records.filter(edits), [field], lock=False)
+    unfit = records.keys.filter(edits).gather(found).filter(~_are_lists(stored.values[field]))
+    replaces = records.deletes | (records.has.get(field, everyone) & ~edits)
+    frame = pl.DataFrame({"key": records.keys, "fits": _are_lists(values).set(~replaces, None)})
+    at_first = ~records.keys.is_in(unfit.implode())
+    fits = frame.select(pl.col("fits").forward_fill().over("key").fill_null(at_first)).to_series()
+    refused = edits & ~fits & ~values.str.contains(_NO_STEPS).fill_null(False)
+    outcome.reject_items(records.positions.filter(refused), _NO_LIST, field)
+    return records.filter(~refused)
+
+
+def _are_lists(values: pl.Series) -> pl.Series:
+    return values.str.contains(r"^\s*(\[|null)").fill_null(True)
+
+
+def _after(before: str | None, steps: Sequence[Step]) -> str | None:
+    if not steps:
+        return before
     old = from_json(before or "null")
-    # A lone value is a list of one, so that nothing is lost.
-    members = edited(old if isinstance(old, list) else [] if old is None else [old], steps)
-    return None if members is None else to_json(members)
+    if old is not None and not isinstance(old, list):
+        raise Reject(_NO_LIST)
+    members = edited(old or [], steps)
+    if members is None:
+        return None if old else before
+    return to_json(members)
 
 
 def _with(records: Records, field: str, values: list[str | None]) -> Records:

@@ -73,6 +73,8 @@ class Loader:
         if not self.rules.update:
             outcome.mark(Fate.SKIPPED, records.positions.filter(records.deletes))
             records = records.filter(~records.deletes)
+        for field in edited if self.rules.update else ():
+            records = list_edits.on_lists(records, field, self.table, outcome)
         if edited and self.rules.create:
             records = list_edits.without_strays(records, edited, self.table, outcome)
         if repeats:

@@ -3,17 +3,24 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import polars as pl
 from django import forms
 
+from datasources.loader.deleting import marked_when, require_fields
 from datasources.loader.loader import Loader, Rules, Staged
 from datasources.loader.tables import Table
 from edl.data.batches import Batch
+from edl.data.cell_readers import CellReader
+from edl.data.deletions import with_problems
 from edl.data.outcomes import Outcome
+from edl.expressions.fields import ExpressionField
+from edl.expressions.trees import BOOLEAN
 from edl.options import OptionsForm
 from edl.processor import Processor
+from edl.suppliers import column_sets
 from edl.values import FieldType
 
 
@@ -32,6 +39,12 @@ class LoadOptions(OptionsForm):
         required=False,
         initial=False,
         help_text="An empty cell leaves the stored value, instead of clearing it.",
+    )
+    delete_when = ExpressionField(
+        BOOLEAN,
+        required=False,
+        initial="",
+        help_text="An item deletes its record if this is true, such as status = 'D'.",
     )
 
 
@@ -68,6 +81,18 @@ class TableProcessor(Processor):
 
     def edits_list(self, field: str) -> bool:
         return self.applies_edits and self.fields.get(field, FieldType.JSON) == FieldType.JSON
+
+    def mark_deletions(self, batch: Batch) -> Batch:
+        if not self.options["delete_when"]:
+            return batch
+        # The file's spellings are not decided yet, so a value with two readings is rejected.
+        reader = CellReader(lambda _: replace(self.convention, mixed=True))
+        return with_problems(marked_when(batch, self.options["delete_when"], reader), reader.outcome)
+
+    def look_ahead(self) -> None:
+        if self.options["delete_when"] and self.request.read:
+            sent = chain(self.shape.findings.fields, *column_sets(self.request.remembered))
+            require_fields(self.options["delete_when"], list(sent))
 
     def stage(self, batch: Batch) -> Staged:
         return self.loader.stage(batch)

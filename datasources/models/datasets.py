@@ -61,3 +61,8 @@ class Field(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def may_widen(self) -> bool:
+        """Whether a load turns it into a decimal field when a fraction arrives."""
+        return self.typed == self.Typed.INFERRED and self.type == FieldType.INTEGER

@@ -1,15 +1,22 @@
 """A feed's items as the dataset would get them, for the guards: a sample of them, or all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import polars as pl
 
+from datasources.models import Field
 from datasources.safety.feeds import Feed
 from edl.data.batches import Batch
+from edl.data.cells import Kind
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape
+from edl.engine.error_lines import items_of
+from edl.states import Status
+from edl.values import FieldType
 
 _ITEMS, _LINES = 500, 5
 
@@ -29,6 +36,7 @@ class Part:
 
 def typed(feed: Feed, batch: Batch) -> Part:
     shape, items = feed.arriving(batch, outcome := Outcome())
+    shape = _widened(shape, items, feed.table.fields)
     keys = shape.keys(items, outcome).filter(~items.deletes)
     items = items.filter(~items.deletes)
     values = {field: shape.parse(items, field, outcome) for field in items.fields if field in shape.declared}
@@ -36,6 +44,32 @@ def typed(feed: Feed, batch: Batch) -> Part:
         items, keys = items.filter(usable), keys.filter(usable)
         values = {field: column.filter(usable) for field, column in values.items()}
     return Part(len(batch), outcome, shape, items, keys, values)
+
+
+def _widened(shape: Shape, items: Batch, fields: Mapping[str, Field]) -> Shape:
+    """The load will make room for fractions in a field that only happened to have whole numbers so far."""
+    wider = copy(shape)
+    wider.declared = shape.declared | {
+        name: FieldType.DECIMAL
+        for name, field in fields.items()
+        if field.may_widen and shape.type(name) == field.type and name in items and name not in shape.key
+        if (items.every_kind(name) == Kind.DECIMAL.value).any()
+    }
+    return wider
+
+
+def rejects_everything(feed: Feed) -> bool:
+    """Whether the Request has items, and would apply none. It stops at the first Line with a good one."""
+    request = feed.request
+    batches: Iterable[Batch] = feed.batches()
+    if request.started_at:
+        batches = chain([items_of(request.lines.filter(single=True, status=Status.INITIAL))[1]], batches)
+    rejected = (
+        (part.outcome.rejects().height, part.read) for part in (typed(feed, each) for each in batches)
+    )
+    if request.process.synchronous:
+        return any(count for count, _ in rejected)
+    return request.read > 0 and all(count == read for count, read in rejected)
 
 
 class Sample:

@@ -42,6 +42,8 @@ _SIGNATURES = {
 }
 # A CSV header may start with a bracket too, as in `[sku],[name]` or `<id>;<name>`.
 _OPENINGS = {
+    r"UNA[^\w\s]{3}.{3}\s*UNB|UNB\+[A-Z]{4}:\d|UNH\+\w+\+[A-Z]{6}:": Content("", "an EDIFACT interchange"),
+    r"ISA([^\w\s])\d\d\1.{10}\1\d\d\1": Content("", "an X12 interchange"),
     r"(?i)(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*+"
     r"<(!doctype\s+html|html[\s>]|(head|body|table)[^>]*>\s*<(t[rhbi]|meta|h1))": _PAGE,
     r"<[?!]|<[\w:.-]+(\s+[\w:.-]+\s*=|\s*/>|\s*>\s*<)": XML,

@@ -6,11 +6,12 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
 
-from edl.data import limits, returns
+from edl.data import deletions, limits, returns
 from edl.data.archives import unpacked
 from edl.data.batches import Batch
 from edl.data.content import EMPTY, TEXT, WORKBOOK, Content, content_of
 from edl.data.options import ReadingOptions, TextOptions
+from edl.data.outcomes import Outcome
 from edl.data.types import DataType, Input, Reading, data_types
 from edl.errors import BadInput
 from edl.options import OptionsForm
@@ -39,11 +40,13 @@ def read_input(
         fields: set[str] = set()
         for batch in data_type(own).read(data, reading):
             batch = returns.restored(batch, reading)
+            batch = deletions.with_problems(deletions.marked_by_field(batch, unclear := Outcome()), unclear)
             fields.update(batch.fields)
             limits.FIELDS.check(len(fields))
             if len(batch):
                 yield batch
         returns.strip_header(reading)
+        reading.header = tuple(name for name in reading.header if not deletions.is_delete_field(name))
         reading.progress = 1.0
 
 

@@ -4,13 +4,15 @@ import msgspec
 
 from edl.data.batches import Batch
 from edl.data.cells import Kind
+from edl.data.columns import deletions_marked
+from edl.data.deletions import DELETE
 
 _NOT_STRINGS = {Kind.INTEGER, Kind.BOOLEAN, Kind.JSON}
 _NESTED = msgspec.json.Decoder(float_hook=str)
 
 
 def json_lines(batch: Batch) -> str:
-    values = {}
+    batch, values = deletions_marked(batch, DELETE), {}
     for field in batch.fields:
         if (kinds := batch.kinds(field)) is not None:
             values[field] = list(map(_value, batch.text(field).to_list(), kinds.to_list()))

@@ -129,7 +129,7 @@ def _store(
     lines: list[Line] = []
 
     def surveyed() -> Iterator[Batch]:
-        for batch in filter(len, batches):
+        for batch in map(processor.mark_deletions, filter(len, batches)):
             fields.add(batch)
             findings.merged += len(batch)
             yield batch

@@ -17,6 +17,7 @@ class ExpressionField(forms.CharField):
     def validate(self, value: str) -> None:
         super().validate(value)
         try:
-            parse(value, self.type)
+            if value:
+                parse(value, self.type)
         except Refused as error:
             raise forms.ValidationError(str(error)) from None

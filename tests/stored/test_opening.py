@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -9,12 +10,31 @@ from tests.installation import Installation
 from tests.stored.opening import FOLDER, KEYS, in_shell
 
 
+def lay_out(installation, version, more_sql=""):
+    installation.env |= KEYS
+    shutil.copytree(FOLDER / version / "attachments", installation.home / "attachments")
+    with closing(sqlite3.connect(installation.home / "loadbay.sqlite3")) as database:
+        database.executescript((FOLDER / version / "database.sql").read_text() + more_sql)
+
+
+def test_what_sources_and_earlier_requests_knew_goes_to_their_suppliers(new_installation):
+    known = {"Since": {"date_order": "mdy"}, "": {"charset": "windows-1250"}}
+    lay_out(new_installation, "0.1", f"UPDATE datasources_source SET remembered = '{json.dumps(known)}';")
+    new_installation.run("dump", check=True)
+    with closing(sqlite3.connect(new_installation.home / "loadbay.sqlite3")) as database:
+        rows = database.execute("SELECT key, remembered FROM edl_supplier").fetchall()
+    assert {key.partition(":")[0]: json.loads(remembered) for key, remembered in rows} == {
+        "source": {"since": {"date_order": "mdy"}, "": {"charset": "windows-1250"}},
+        "process": {
+            "price": {"decimal_mark": ",", "dialect": "csv;"},
+            "": {"separator": ";", "columns": [["sku", "price"]]},
+        },
+    }
+
+
 @pytest.mark.parametrize("version", sorted(path.name for path in FOLDER.iterdir()))
 def test_what_an_earlier_version_stored_opens_whole(new_installation, version):
-    new_installation.env |= KEYS
-    shutil.copytree(FOLDER / version / "attachments", new_installation.home / "attachments")
-    with closing(sqlite3.connect(new_installation.home / "loadbay.sqlite3")) as database:
-        database.executescript((FOLDER / version / "database.sql").read_text())
+    lay_out(new_installation, version)
     assert "shop-push" in new_installation.run("dump", check=True).stdout
     assert "It is whole." in in_shell(new_installation, "check")
 

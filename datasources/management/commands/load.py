@@ -42,6 +42,11 @@ class Command(RequestCommand):
             help="a field's type, such as price=decimal; can be repeated",
         )
         parser.add_argument(
+            "--force",
+            action="store_true",
+            help="let --type convert stored values that cannot be converted back",
+        )
+        parser.add_argument(
             "--full-feed",
             action="store_true",
             help="remove the records that the file lacks, of those that only plain loads have supplied",
@@ -79,7 +84,12 @@ class Command(RequestCommand):
             to = {"process": options["process"]}
             if options["into"] is not None:
                 to = plain_load(
-                    organization, options["into"], _key(options["key"]), types, options["dry_run"]
+                    organization,
+                    options["into"],
+                    _key(options["key"]),
+                    types,
+                    options["dry_run"],
+                    options["force"],
                 )
                 to["pinned"] |= {"full_feed": True} if options["full_feed"] else {}
             return submit(

@@ -72,7 +72,7 @@ def test_the_admin_lists_the_uses_and_asks_before_a_rename(dataset, watched):
     address, form = f"{start}/field/?id={watched.pk}", {"name": "cost", "type": "decimal"}
     assert "as its watch_field" in browser.post(address, form).text
     assert dataset.fields.filter(name="price").exists()
-    browser.post(address, form | {"force": "on"})
+    browser.post(address, form | {"rename_anyway": "on"})
     assert dataset.fields.filter(name="cost").exists()
 
 

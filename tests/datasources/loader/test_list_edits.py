@@ -104,7 +104,25 @@ def test_an_undo_restores_a_stored_value_that_looks_like_an_edit(sqlite, stored)
     dataset.refresh_from_db()
     with connection.cursor() as cursor:
         cursor.execute(f'UPDATE "{dataset.table}" SET tags = %s', [json.dumps(stored)])
-    changed = run(dataset, [{"sku": "A", "tags": edit({"put": {"id": "y"}})}])
-    assert column(dataset, "tags") == {"A": [stored, {"id": "y"}]}
+    changed = run(dataset, [{"sku": "A", "tags": [{"id": "y"}]}])
+    assert column(dataset, "tags") == {"A": [{"id": "y"}]}
     finish(*undo(changed))
     assert column(dataset, "tags") == {"A": stored}
+
+
+@pytest.mark.parametrize("stored", [{"colour": "red"}, [], "text", None])
+def test_an_edit_with_no_steps_changes_nothing(database, stored):
+    run(dataset := make_dataset(tags="json"), [{"sku": "A", "tags": stored}])
+    assert counts(run(dataset, [{"sku": "A", "tags": edit()}])) == {"read": 1, "unchanged": 1}
+    assert column(dataset, "tags") == {"A": stored}
+
+
+def test_a_value_that_is_no_list_cannot_be_edited(database):
+    run(dataset := make_dataset(tags="json"), [{"sku": sku, "tags": {"colour": "red"}} for sku in "AB"])
+    put = edit({"put": {"id": "x"}})
+    given = [("A", put), ("B", []), ("B", put), ("C", {"size": 1}), ("C", put)]
+    assert errors(run(dataset, [{"sku": sku, "tags": tags} for sku, tags in given])) == [
+        f"Item {number}, tags: The value to be edited is not a list. Send the whole value instead."
+        for number in (1, 5)
+    ]
+    assert column(dataset, "tags") == {"A": {"colour": "red"}, "B": [{"id": "x"}], "C": {"size": 1}}

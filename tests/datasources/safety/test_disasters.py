@@ -141,3 +141,8 @@ def test_nothing_is_held_where_the_option_is_off_or_nothing_would_be_lost(produc
     run(products, table(usual))
     process = make_process("load-dataset", options={"dataset": "products", **options})
     assert run(process, DISASTERS[0][0]).status == "SUCCESS"
+
+
+def test_fractions_for_a_field_that_had_only_whole_numbers_are_not_taken_for_rejects(send):
+    for weight in (2, 2.5):
+        assert send([{"sku": f"s{n}", "weight": weight} for n in range(120)]).status == "SUCCESS"

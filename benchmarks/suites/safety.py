@@ -10,7 +10,12 @@ from benchmarks.report import TIMES, Figure
 from benchmarks.sites import Site, loader
 from benchmarks.timing import Pair, Run, expect
 
-_NO_GUARDS = {"max_removed_percent": 100, "max_rejected_percent": 100, "hold_renamed_columns": False}
+_NO_GUARDS = {
+    "max_removed_percent": 100,
+    "max_rejected_percent": 100,
+    "hold_renamed_columns": False,
+    "hold_spoilt_values": False,
+}
 
 
 def suite(bench: Bench) -> Iterator[Figure]:

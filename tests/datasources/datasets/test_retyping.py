@@ -1,6 +1,7 @@
 from decimal import Decimal
 
 import pytest
+from django.core.management import CommandError
 from django.urls import reverse
 
 import edl
@@ -101,7 +102,8 @@ def test_the_api_the_admin_and_apply_ask_for_a_confirmation(sqlite, admin_client
     (file := tmp_path / "set-up.yaml").write_text(
         "datasets: [{key: products, key_fields: [sku], fields: {c: integer}}]"
     )
-    assert "Use --force" in command("apply", file)[2]
+    with pytest.raises(CommandError, match="Use --force"):
+        command("apply", file)
     command("apply", file, "--force")
     assert records(dataset) == [{"sku": "A", "a": 1, "b": 2, "c": 3}] and Change.objects.count() == 3
     retyped = Request.objects.latest("pk")

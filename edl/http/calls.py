@@ -25,8 +25,9 @@ LONGEST_WAIT = 2.0
 MOST_REDIRECTS = 5
 LARGEST_ERROR_BODY = 1024 * 1024
 OWN_HEADERS = {"User-Agent": "Loadbay", "Accept": "*/*", "Accept-Encoding": "gzip"}
+CONDITIONS = ("if-none-match", "if-modified-since")
 #: Any other header might be a credential, and stays with the origin that it was meant for.
-HEADERS_FOR_ANYONE = ("user-agent", "accept", "accept-encoding", "if-none-match", "if-modified-since")
+HEADERS_FOR_ANYONE = ("user-agent", "accept", "accept-encoding", *CONDITIONS)
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
 
@@ -60,7 +61,7 @@ class Call:
             except httpx.TransportError as error:
                 failure: Unavailable = self._unreachable(error)
             else:
-                if reply.status < 300 or reply.status == 304:
+                if 200 <= reply.status < 300 or reply.status == 304:
                     return reply
                 if reply.status == 401 and not renewed and (renewed := self.client.auth.renew()):
                     continue
@@ -76,6 +77,10 @@ class Call:
                 raise failure
             time.sleep(wait)
             attempt += 1
+
+    @property
+    def _only_reads(self) -> bool:
+        return self.method in ("GET", "HEAD") and not self.body
 
     def _too_slow(self) -> Unavailable:
         if time.monotonic() >= self.deadline:
@@ -100,6 +105,8 @@ class Call:
         headers = _merge(OWN_HEADERS, *self.headers, self.client.auth.headers(self._post_form))
         for _ in range(MOST_REDIRECTS + 1):
             reply = self._exchange(url, headers, sink)
+            if reply.status == 304 and not (self._only_reads and _is_conditional(headers)):
+                raise CallFailed(f"{reply.url} answered 304, so it did not take the {self.method}.")
             if not 300 <= reply.status < 400 or reply.status == 304:
                 return reply
             url = self._redirect(url, reply)
@@ -118,8 +125,7 @@ class Call:
         if (source[0], destination[0]) == ("https", "http"):
             raise CallFailed(f"{reply.url} redirects to {shown(target)}, which is not encrypted.")
         # A body may hold credentials too, and only 307 and 308 ask for it to be sent again.
-        reads = self.method in ("GET", "HEAD") and not self.body
-        if not reads and (destination != source or reply.status not in (307, 308)):
+        if not self._only_reads and (destination != source or reply.status not in (307, 308)):
             raise CallFailed(
                 f"{reply.url} redirects the {self.method} ({reply.status}) to {shown(target)}, "
                 "which was not followed. If that is the right address, set it."
@@ -155,6 +161,10 @@ class Call:
             self.client, auth=Auth(), headers={}, deadline=left, max_reply_size=LARGEST_ERROR_BODY
         )
         return plain.post(url, form=form, headers=headers)
+
+
+def _is_conditional(headers: Mapping[str, str]) -> bool:
+    return any(name.lower() in CONDITIONS for name in headers)
 
 
 def _merge(*layers: Mapping[str, str]) -> dict[str, str]:

@@ -174,3 +174,19 @@ def test_a_download_starts_again_after_a_cut_and_appears_only_when_whole(receive
     receiver.script(receiver.default, Answer(body=packed, headers=GZIP))
     client.download(receiver.url, tmp_path / "feed")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [data]
+
+
+@pytest.mark.parametrize("status", [300, 301, 302, 303, 304, 305])
+@pytest.mark.parametrize("method", ["POST", "PUT", "DELETE", "GET"])
+def test_a_3xx_to_a_call_with_content_is_a_failure(receiver, method, status):
+    receiver.script(moved(status, "/elsewhere"))
+    with pytest.raises(CallFailed, match=str(status)):
+        client.request(method, receiver.url, content="[]", headers={"If-None-Match": "*"})
+    assert len(receiver.calls) == 1
+
+
+def test_a_304_answers_only_a_conditional_get(receiver):
+    receiver.script(Answer(304), Answer(304))
+    assert client.request("GET", receiver.url, headers={"If-None-Match": '"1"'}).status == 304
+    with pytest.raises(CallFailed, match="304"):
+        client.request("GET", receiver.url)

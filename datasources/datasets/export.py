@@ -58,7 +58,8 @@ def _write_jsonl(table: DatasetTable, into: IO[bytes]) -> None:
 
 def _write_csv(table: DatasetTable, into: IO[bytes]) -> None:
     def write(columns: list[pl.Series]) -> None:
-        frame = pl.DataFrame({str(number): defused(text) for number, text in enumerate(columns)})
+        cells = [defused(text, starts_row=n == 0 and len(columns) > 1) for n, text in enumerate(columns)]
+        frame = pl.DataFrame({str(number): text for number, text in enumerate(cells)})
         into.write(frame.write_csv(include_header=False).encode())
 
     write([pl.Series([field]) for field in table.columns or table.key])

@@ -1,18 +1,28 @@
-"""Keeping a spreadsheet from running a CSV cell as a formula, in a way that reading undoes."""
+"""Keeping a spreadsheet from running a CSV cell as a formula, in a way that reading undoes.
+
+A spreadsheet that splits a file at another separator than the file's own also ignores most of its quotes.
+So whatever follows a separator or a line break inside a value may become the start of a cell.
+"""
 
 import polars as pl
 
 #: An apostrophe alone could be a value's own. With a word joiner after it, it is known for ours.
 MARK = "'\u2060"
 
-_RISKY = rf"^(?:\s*[=+\-@＝＋－＠]|[\t\r\n]|{MARK})"
+_SEPARATOR = r"[;,|\t\r\n]"
+_FORMULA = rf'(?:[^\S\t\r\n]|")*[=+\-@＝＋－＠]|{MARK}'
+_RISKY_START = rf"^(?:{_FORMULA}|\s*[\t\r\n])"
 _NUMBER = r"^[+-]?[0-9]+(?:[.,][0-9]+)*(?:[eE][+-]?[0-9]+)?$"
 
 
-def defused(text: pl.Series) -> pl.Series:
-    risky = text.str.contains(_RISKY)
-    return (MARK + text).zip_with(risky & ~text.str.contains(_NUMBER), text) if risky.any() else text
+def defused(text: pl.Series, *, starts_row: bool = False) -> pl.Series:
+    """A plain number stays as it is, unless it `starts_row`: there the following cells could join it."""
+    if text.str.contains(f"{_SEPARATOR}(?:{_FORMULA})").any():
+        text = text.str.replace_all(f"({_SEPARATOR})({_FORMULA})", f"${{1}}{MARK}${{2}}")
+    if not (risky := text.str.contains(_RISKY_START)).any():
+        return text
+    return (MARK + text).zip_with(risky if starts_row else risky & ~text.str.contains(_NUMBER), text)
 
 
 def restored(text: pl.Series) -> pl.Series:
-    return text.str.strip_prefix(MARK)
+    return text.str.replace_all(f"(^|{_SEPARATOR}){MARK}", "${1}")

@@ -26,6 +26,7 @@ EXTREME += ["2026-03-04T10:00:00.000001+00:00", ["=x"]]
 TEXTS = ["+49 30 1", "-", "@home", "\t=1", " =1", "'=1", f"{MARK}=1", "#N/A", "a\r\nb\x01", "_x0041_", "é😀"]
 ITEMS = [dict(zip(TYPES, row, strict=True)) for row in (USUAL, EXTREME)]
 ITEMS += [dict.fromkeys(TYPES) | {"sku": f"t{n:02}", "=name": text} for n, text in enumerate(TEXTS)]
+CELLS = st.lists(st.sampled_from([*'=+-@ \t\r\n;,|"1.ea', MARK, *MARK]), max_size=6).map("".join)
 
 
 def exported(dataset, format):
@@ -59,9 +60,38 @@ def test_no_csv_cell_is_a_formula_and_numbers_are_untouched(products):
     assert risky == ["-19.90", "-3"]
 
 
-@given(st.lists(st.none() | st.text(f"=+-@ \t1.e{MARK}a", max_size=5)))
+@given(st.lists(st.none() | CELLS))
 def test_defusing_can_always_be_undone(texts):
     assert restored(defused(pl.Series(texts, dtype=pl.String))).to_list() == texts
+
+
+@given(CELLS)
+def test_no_part_of_a_defused_cell_starts_a_formula(text):
+    cell = defused(pl.Series([text]), starts_row=True).item()
+    for separator in ";,|\t\r\n":
+        assert not any(part.lstrip(' \t\r\n"').startswith(tuple("=+-@")) for part in cell.split(separator))
+
+
+@pytest.mark.parametrize("separator", ";,\t|")
+def test_no_separator_makes_a_formula_of_a_download_and_it_is_read_back(db, separator):
+    texts = [
+        "x;=3+3",
+        "x\t@SUM(1)",
+        "x,+3+3",
+        "x\n=3+3",
+        "x\r-3+3",
+        'x;"=3+3"',
+        "x| =3",
+        f"x;{MARK}=3",
+        "5+A1",
+    ]
+    dataset, copy = (make_dataset(key, sku="integer", note="text") for key in ("notes", "copy"))
+    run(dataset, [{"sku": -number, "note": text} for number, text in enumerate(texts, 1)])
+    download = exported(dataset, "csv")
+    rows = csv.reader(io.StringIO(download.decode(), newline=""), delimiter=separator)
+    assert not [cell for row in rows for cell in row if cell.lstrip().startswith(tuple("=+-@"))]
+    assert run(copy, download, name="notes.csv").created == len(texts)
+    assert records(copy) == records(dataset)
 
 
 def test_a_workbook_has_no_formula_and_holds_as_text_what_a_spreadsheet_would_round(products):

@@ -1,3 +1,4 @@
+import atexit
 from typing import Any
 
 from django.apps import AppConfig
@@ -12,10 +13,12 @@ class EdlConfig(AppConfig):
     api_urls = "edl.api.urls"
 
     def ready(self) -> None:
+        from edl.engine.checkpoints import checkpoint_own_file
         from edl.roles import update_groups
 
         post_migrate.connect(update_groups, sender=self)
         connection_created.connect(_without_jit)
+        atexit.register(checkpoint_own_file)
 
 
 def _without_jit(connection: Any, **_: Any) -> None:

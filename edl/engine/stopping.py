@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from django.db import Error
 
+from edl.engine import checkpoints
 from edl.engine.heartbeat import heartbeat
 
 _PATIENCE_SECONDS = 2
@@ -25,7 +26,18 @@ def stop_process(status: int) -> NoReturn:
         sys.stdout.flush()
         sys.stderr.flush()
     finally:
-        os._exit(status)
+        _exit(status)
+
+
+def _exit(status: int) -> NoReturn:
+    """A checkpoint cannot pass other threads' open transactions, so `exec` ends those threads first."""
+    if (database := checkpoints.own_file()) and checkpoints.has_log(database):
+        with suppress(OSError):
+            if os.name == "posix":
+                script = [checkpoints.__file__, str(database), str(status)]
+                os.execv(sys.executable, [sys.executable, "-I", "-S", *script])
+        checkpoints.checkpoint(database)
+    os._exit(status)
 
 
 def _hand_back() -> None:

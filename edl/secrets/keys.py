@@ -35,8 +35,13 @@ def decrypt(sealed: str) -> str:
         ) from None
 
 
+def fingerprint_of(sealed: str) -> str:
+    """Of the key that encrypted it."""
+    return sealed.partition(":")[0]
+
+
 def is_current(sealed: str) -> bool:
-    return sealed.startswith(f"{_fingerprint(_keys()[0])}:")
+    return fingerprint_of(sealed) == _fingerprint(_keys()[0])
 
 
 def _keys() -> list[str]:

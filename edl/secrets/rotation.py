@@ -1,5 +1,6 @@
-"""Re-encrypts every stored secret, in any model's JSON fields, under the newest key."""
+"""Finds the stored secrets in any model's JSON fields, and re-encrypts them under the newest key."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,17 +43,34 @@ class Rotation:
 def rotate_secrets() -> Rotation:
     """Each row is locked and committed by itself, so this can run beside the server, and be run again."""
     rotation = Rotation()
+    for model, column in json_columns():
+        _rotate_column(model, column, rotation)
+    return rotation
+
+
+def json_columns() -> Iterator[tuple[type[models.Model], str]]:
     for model in apps.get_models():
         for column in model._meta.local_fields:
             if isinstance(column, models.JSONField) and model._meta.managed:
-                _rotate_column(model, column.name, rotation)
-    return rotation
+                yield model, column.name
+
+
+def holding_secrets(rows: models.QuerySet[Any], column: str) -> models.QuerySet[Any]:
+    return rows.alias(_text=Cast(column, models.TextField())).filter(_text__contains=f'"{ENCRYPTED}"')
+
+
+def secrets_in(value: Any, place: str) -> Iterator[tuple[str, str]]:
+    """Each encrypted secret in a JSON value, after the path to it."""
+    if is_encrypted(value):
+        yield place, value[ENCRYPTED]
+    elif isinstance(value, dict | list):
+        for name, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from secrets_in(member, f"{place}.{name}")
 
 
 def _rotate_column(model: type[models.Model], column: str, rotation: Rotation) -> None:
     rows = model._base_manager.all()
-    holders = rows.alias(_text=Cast(column, models.TextField())).filter(_text__contains=f'"{ENCRYPTED}"')
-    for pk in list(holders.values_list("pk", flat=True)):
+    for pk in list(holding_secrets(rows, column).values_list("pk", flat=True)):
         with transaction.atomic():
             row = rows.filter(pk=pk)
             for value in row.select_for_update().values_list(column, flat=True):

@@ -50,3 +50,39 @@ def test_only_a_superuser_sees_the_servers_and_storages_are_called_only_when_ask
     assert "Storage inbox" not in page
     assert "Storage inbox" in member.post("/admin/health/").text
     assert "Disk for" in root.get("/admin/health/").text
+
+
+def doctor_on_the_key():
+    out = io.StringIO()
+    with pytest.raises(CommandError):  # No worker runs.
+        call_command("doctor", stdout=out)
+    return next(line for line in out.getvalue().splitlines() if "Encryption key" in line)
+
+
+def test_a_lost_or_wrong_encryption_key_is_a_fault_until_the_secrets_are_entered_again(
+    database, settings, apply
+):
+    configuration = """
+        processes:
+          - key: receipts
+            processor: receipts
+            outputs: [{type: wsrest, options: {path: "http://127.0.0.1/", token: lilac-5520}}]
+        connectors:
+          - id: feed
+            pipes:
+              - name: Send
+                properties:
+                  - {name: type, value: wsrest}
+                  - {name: path, value: "http://127.0.0.1/"}
+                  - {name: token, value: tulip-1234}
+    """
+    settings.LOADBAY_ENCRYPTION_KEYS = ["a" * 32]
+    assert doctor_on_the_key() == "ok    Encryption key: No secret is stored."
+    apply(configuration)
+    assert doctor_on_the_key() == "ok    Encryption key: 2 stored secrets can be read."
+    for held in ([], ["b" * 32]):
+        settings.LOADBAY_ENCRYPTION_KEYS = held
+        assert doctor_on_the_key().startswith("FAULT Encryption key: 2 stored secrets cannot be read")
+    assert "options.token" in signed_in(make_superuser()).get("/admin/health/").text
+    apply(configuration)
+    assert doctor_on_the_key() == "ok    Encryption key: 2 stored secrets can be read."

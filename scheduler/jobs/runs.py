@@ -29,7 +29,7 @@ PROCESSOR = "run-job"
 def trigger(job: Job, by: str) -> JobRun | None:
     """Start a run. During one, remember to run once more, and return None."""
     with brief_transaction():
-        return _start_or_remember(Job.objects.locked(job.pk), by)
+        return _start_or_remember(Job.objects.locked(job.pk), by, manual=True)
 
 
 def trigger_all(jobs: QuerySet[Job], by: str) -> None:
@@ -72,8 +72,8 @@ def end_run(request: Request) -> None:
     job = Job.objects.locked(run.job_id)
     run.ended_at, run.response = timezone.now(), request.response
     run.save(update_fields=["ended_at", "successful", "response"])
-    again = job.remembered_trigger
-    job.store(last_run=last_run_of(run), remembered_trigger="")
+    again = job.remembered_trigger if job.remembered_manual or not job.paused else ""
+    job.store(last_run=last_run_of(run), remembered_trigger="", remembered_manual=False)
     if run.successful:
         job.store_marks(job.marks.after_success(DateRange(run.start, run.end), custom=run.custom))
         trigger_all(job.followers.all(), f"Success of {job.key}")
@@ -81,10 +81,10 @@ def end_run(request: Request) -> None:
         _trigger_unattended(job, again)
 
 
-def _start_or_remember(job: Job, by: str) -> JobRun | None:
+def _start_or_remember(job: Job, by: str, *, manual: bool = False) -> JobRun | None:
     if JobRun.objects.open().filter(job=job).exists():
-        if not job.remembered_trigger:
-            job.store(remembered_trigger=by[:200] or "Trigger")
+        if not job.remembered_trigger or (manual and not job.remembered_manual):
+            job.store(remembered_trigger=by[:200] or "Trigger", remembered_manual=manual)
         return None
     run, organization = new_run(job, by), job.organization
     key, name = generated_key("job", organization, job.key), f"Job {job.key}"

@@ -22,7 +22,10 @@ ACTIONS = ("source", "connector", "process", "stream", "route", "handler")
 #: Starts the `submitted_by` of what a run causes, so that the end of any other Request costs no query.
 SIGNATURE = "Job "
 #: Runs change these at any time. Only `Job.store` writes them, under the row's lock.
-_RUNTIME = ("due_at", "remembered_trigger", "previous_end", "custom_start", "custom_end", "props", "last_run")
+_RUNTIME = (
+    *("due_at", "remembered_trigger", "remembered_manual"),
+    *("previous_end", "custom_start", "custom_end", "props", "last_run"),
+)
 _SCHEDULE = ("cron", "time_zone", "paused")
 
 
@@ -80,6 +83,8 @@ class Job(Owned):
     due_at = models.DateTimeField("next run", null=True, editable=False)
     #: Who or what triggered it during the run that is open.
     remembered_trigger = models.CharField(max_length=200, blank=True, editable=False)
+    #: Whether that trigger came from Run now or the API. Pausing the job drops any other.
+    remembered_manual = models.BooleanField(default=False, editable=False)
     previous_end = models.DateTimeField(null=True, editable=False)
     custom_start = models.DateTimeField(null=True, editable=False)
     custom_end = models.DateTimeField(null=True, editable=False)
@@ -111,6 +116,8 @@ class Job(Owned):
                 setattr(self, name, getattr(stored, name))
             if any(getattr(stored, name, None) != getattr(self, name) for name in _SCHEDULE):
                 self.due_at = self.next_tick(timezone.now())
+            if self.paused and not self.remembered_manual:
+                self.remembered_trigger = ""
             super().save(*args, **kwargs)
         if stored and stored.key != self.key:
             # Its later runs know the loads that they must take on by this.

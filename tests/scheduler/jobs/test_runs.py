@@ -222,3 +222,17 @@ def test_runs_never_overlap_under_triggers_sweeps_and_workers_at_once(postgresql
     runs = list(job.runs.order_by("pk"))
     assert all(a.ended_at <= b.started_at and a.end == b.start for a, b in pairwise(runs))
     assert [call.date_range.start for call in calls][:6] == [run.start for run in runs[:6]]
+
+
+@pytest.mark.parametrize(("by_hand", "runs"), [(False, 1), (True, 2)])
+def test_pausing_drops_a_tick_that_came_during_a_run_but_not_run_now(db, calls, by_hand, runs):
+    job = make_job(cron="* * * * *")
+    trigger(job, "test")
+    job.store(due_at=timezone.now())
+    sweep()
+    if by_hand:
+        trigger(job, "Ada")
+    job.paused = True
+    job.save()
+    finish(job)
+    assert list(job.runs.order_by("pk").values_list("trigger", flat=True)) == ["test", "Ada"][:runs]

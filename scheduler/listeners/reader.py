@@ -15,11 +15,13 @@ from edl.engine.worker import drop_broken_connections
 from edl.errors import Refused, is_failure
 from edl.states import IN_QUEUE
 from scheduler.listeners.addressing import process_named_by
+from scheduler.listeners.brokers.logs import LogListenerType
 from scheduler.listeners.brokers.types import ListenerType, Message, listener_types
 from scheduler.listeners.dead_letters import copy_to_broker, without_returned
 from scheduler.listeners.intake import lanes_of, record_new, submit_messages, takes_one_at_a_time
 from scheduler.listeners.leases import ReadingLease
 from scheduler.listeners.pool import Pool, unfinished
+from scheduler.listeners.positions import Position
 from scheduler.models import Burst, FailedMessage, Intake, Listener, ListenerState
 
 logger = logging.getLogger("loadbay.listeners")
@@ -65,11 +67,12 @@ class Reader(threading.Thread):
     def _read(self, broker: ListenerType) -> None:
         most = BURST_REQUESTS if takes_one_at_a_time(process_named_by(self.listener)) else BURST_MESSAGES
         broker.connect()
+        position = Position(broker, self.lease) if isinstance(broker, LogListenerType) else None
         self._await_other_lanes()
         while not self.stopping.is_set():
             self._copy_dead_letters(broker)
             if messages := self._gather(broker, most):
-                self._store(broker, messages)
+                self._store(broker, messages, position)
                 self._await_backlog()
                 if len(messages) % self.listener.max_allowed_pull_size and len(messages) < most:
                     self.stopping.wait(_LINGER_SECONDS)
@@ -96,13 +99,15 @@ class Reader(threading.Thread):
             weight += sum(len(message.body) for message in more)
         return messages
 
-    def _store(self, broker: ListenerType, messages: list[Message]) -> None:
+    def _store(self, broker: ListenerType, messages: list[Message], position: Position | None) -> None:
         listener = self.listener
         try:
             with self.lease.transaction():
                 burst, new = record_new(listener, self.queue, messages)
                 dead = submit_messages(listener, without_returned(listener, new), lanes_of(listener))
                 FailedMessage.objects.bulk_create(dead, 500)
+                if position:
+                    position.advance(messages)
         except BaseException:
             with suppress(Exception):
                 broker.release(messages)

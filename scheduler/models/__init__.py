@@ -1,6 +1,6 @@
 from scheduler.models.accounts import AccountSettings
 from scheduler.models.jobs import Job, JobRun
-from scheduler.models.listeners import Listener, ListenerLease, ListenerState
+from scheduler.models.listeners import Listener, ListenerLease, ListenerPosition, ListenerState
 from scheduler.models.messages import Burst, FailedMessage, Intake, MessageState, Receipt
 from scheduler.models.routes import Route
 from scheduler.models.setup import Setup
@@ -14,6 +14,7 @@ __all__ = [
     "JobRun",
     "Listener",
     "ListenerLease",
+    "ListenerPosition",
     "ListenerState",
     "MessageState",
     "Receipt",

@@ -102,3 +102,23 @@ class ListenerLease(models.Model):
     @property
     def held(self) -> bool:
         return self.until is not None and self.until > timezone.now()
+
+
+class ListenerPosition(models.Model):
+    """How far a listener has read a stream or topic. It outlives the listener, for one that replaces it."""
+
+    listener = models.ForeignKey(Listener, models.SET_NULL, null=True, related_name="+", db_index=False)
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="+")
+    type = models.CharField(max_length=120)
+    server = models.TextField()
+    queue = models.TextField()
+    #: Where the messages went: to a Process, to the listener's own handler, or only to routes.
+    destination = models.TextField()
+    #: By partition, the offset and the digest of the last message that was stored.
+    partitions = models.JSONField(default=dict)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["listener", "type", "server", "queue"], name="position_unique")
+        ]

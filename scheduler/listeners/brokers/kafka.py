@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 from django import forms
@@ -13,7 +14,8 @@ from edl.errors import Refused, Unavailable
 from edl.extras import import_extra
 from edl.options import Flag, OptionsForm, SecretField
 from edl.registry import register
-from scheduler.listeners.brokers.types import TOKEN, ListenerType, Message, as_text
+from scheduler.listeners.brokers.logs import LogListenerType, Offset
+from scheduler.listeners.brokers.types import TOKEN, Message, as_text
 
 logger = logging.getLogger("loadbay.listeners.kafka")
 
@@ -46,8 +48,8 @@ class KafkaOptions(OptionsForm):
 
 
 @register("kafka")
-class Kafka(ListenerType):
-    """It takes all partitions and only keeps its offsets in the group, so a takeover needs no rebalance."""
+class Kafka(LogListenerType):
+    """It takes all partitions and only reports its offsets to the group, so a takeover needs no rebalance."""
 
     label = "Kafka"
     Options = KafkaOptions
@@ -56,7 +58,13 @@ class Kafka(ListenerType):
 
     def connect(self) -> None:
         self.kafka = import_extra("confluent_kafka", "kafka", "This listener")
-        self.consumer = self.kafka.Consumer(
+        self.consumer = self._new_consumer({})
+        self.partitions: set[int] = set()
+        self._take_partitions()
+        self.renew_at = 0.0
+
+    def _new_consumer(self, more: dict[str, Any]) -> Any:
+        return self.kafka.Consumer(
             self._settings()
             | {
                 "group.id": self.options["group"] or f"loadbay.{self.listener.key}",
@@ -67,10 +75,8 @@ class Kafka(ListenerType):
                 "fetch.queue.backoff.ms": 50,
                 "queued.max.messages.kbytes": 16_384,
             }
+            | more
         )
-        self.partitions: set[int] = set()
-        self._take_partitions()
-        self.renew_at = 0.0
 
     def _settings(self) -> dict[str, Any]:
         options = self.options
@@ -91,7 +97,8 @@ class Kafka(ListenerType):
         return settings
 
     def _take_partitions(self) -> None:
-        topic = self.consumer.list_topics(self.queue, timeout=_TIMEOUT_SECONDS).topics[self.queue]
+        metadata = self.consumer.list_topics(self.queue, timeout=_TIMEOUT_SECONDS)
+        self.cluster, topic = metadata.cluster_id or "", metadata.topics[self.queue]
         if topic.error:
             raise Refused(f'The topic "{self.queue}" cannot be read: {topic.error.str()}.')
         if new := topic.partitions.keys() - self.partitions:
@@ -99,11 +106,60 @@ class Kafka(ListenerType):
             self.partitions |= new
         self.looked = time.monotonic()
 
-    def _renew_offsets(self) -> None:
-        """Without this, a quiet partition would be read from its start after the next reconnection."""
+    def server(self) -> str:
+        return self.cluster
+
+    def offset_of(self, message: Message) -> tuple[str, Offset]:
+        number, offset = message.handle
+        return str(number), (offset,)
+
+    def messages_at(self, offsets: Mapping[str, Offset]) -> dict[str, Message | None]:
+        found: dict[str, Message | None] = {}
+        with closing(self._new_consumer({"enable.partition.eof": True})) as consumer:
+            sought = {}
+            for wanted in self._partitions_at(offsets):
+                first, end = consumer.get_watermark_offsets(wanted, timeout=_TIMEOUT_SECONDS)
+                if wanted.offset < end:
+                    found[str(wanted.partition)] = None
+                if first <= wanted.offset < end:
+                    sought[wanted.partition] = wanted
+            consumer.incremental_assign(list(sought.values()))
+            while sought:
+                if (record := consumer.poll(_TIMEOUT_SECONDS)) is None:
+                    raise Unavailable("Kafka did not hand out the last message that was read.")
+                at_end = record.error() and record.error().code() == self.kafka.KafkaError._PARTITION_EOF
+                message = None if at_end else self._message(record)
+                if wanted := sought.pop(record.partition(), None):
+                    consumer.incremental_unassign([wanted])
+                    if record.offset() == wanted.offset:
+                        found[str(wanted.partition)] = message
+        return found
+
+    def acknowledged(self) -> dict[str, Offset]:
+        return {str(number): (at - 1,) for number, at in self._committed().items() if at}
+
+    def resume_after(self, offsets: Mapping[str, Offset]) -> None:
+        nexts = self._partitions_at({partition: (at + 1,) for partition, (at,) in offsets.items()})
+        self.consumer.incremental_unassign(nexts)
+        self.consumer.incremental_assign(nexts)
+        if lasts := [Message("", b"", handle=(at.partition, at.offset - 1)) for at in nexts]:
+            self.acknowledge(lasts)
+
+    def _partitions_at(self, offsets: Mapping[str, Offset]) -> list[Any]:
+        return [
+            self.kafka.TopicPartition(self.queue, int(partition), offset)
+            for partition, (offset,) in offsets.items()
+            if int(partition) in self.partitions
+        ]
+
+    def _committed(self) -> dict[int, int]:
         partitions = [self.kafka.TopicPartition(self.queue, number) for number in self.partitions]
         stored = self.consumer.committed(partitions, timeout=_TIMEOUT_SECONDS)
-        self._commit({found.partition: found.offset for found in stored if found.offset >= 0})
+        return {found.partition: found.offset for found in stored if found.offset >= 0}
+
+    def _renew_offsets(self) -> None:
+        """Without this, the tools that watch a group's lag would lose sight of a quiet partition."""
+        self._commit(self._committed())
         self.renew_at = time.monotonic() + _RENEW_SECONDS
 
     def pull(self, most: int, wait: float) -> list[Message]:

@@ -12,11 +12,14 @@ from edl.errors import Refused
 from edl.options import OptionsForm, SecretField
 from edl.registry import register
 from edl.secrets.scrubbing import remember
-from scheduler.listeners.brokers.types import TOKEN, ListenerType, Message, as_text
+from scheduler.listeners.brokers.logs import LogListenerType, Offset
+from scheduler.listeners.brokers.types import TOKEN, Message, as_text
 
 #: Every process reads under this name, so whoever takes over finds what was left unacknowledged.
 CONSUMER = "loadbay"
 BODY_FIELDS = (b"body", b"data", b"message")
+#: A stream counts as one partition.
+_PARTITION = "0"
 
 
 class RedisOptions(OptionsForm):
@@ -32,7 +35,7 @@ class RedisOptions(OptionsForm):
 
 
 @register("redis")
-class RedisStream(ListenerType):
+class RedisStream(LogListenerType):
     label = "Redis Streams"
     Options = RedisOptions
     client: Any = None
@@ -52,6 +55,33 @@ class RedisStream(ListenerType):
         except redis.ResponseError as error:
             if "BUSYGROUP" not in str(error):
                 raise
+
+    def server(self) -> str:
+        address = self.client.get_connection_kwargs()
+        place = address.get("path") or f"{address.get('host', 'localhost')}:{address.get('port', 6379)}"
+        return f"{place}/{address.get('db', 0)}"
+
+    def offset_of(self, message: Message) -> tuple[str, Offset]:
+        return _PARTITION, _offset(message.id)
+
+    def messages_at(self, offsets: Mapping[str, Offset]) -> dict[str, Message | None]:
+        if _offset(self.client.xinfo_stream(self.queue)["last-generated-id"].decode()) < offsets[_PARTITION]:
+            return {}
+        id = _id(offsets[_PARTITION])
+        entries = self.client.xrange(self.queue, id, id)
+        return {_PARTITION: _message(id, entries[0][1]) if entries else None}
+
+    def acknowledged(self) -> dict[str, Offset]:
+        for group in self.client.xinfo_groups(self.queue):
+            if group["name"].decode() == self.group and not group["pending"]:
+                return {_PARTITION: _offset(group["last-delivered-id"].decode())}
+        return {}
+
+    def resume_after(self, offsets: Mapping[str, Offset]) -> None:
+        for id in map(_id, offsets.values()):
+            self.client.xgroup_setid(self.queue, self.group, id)
+            while stored := self.client.xpending_range(self.queue, self.group, "-", id, 1000):
+                self.acknowledge([Message(entry["message_id"].decode(), b"") for entry in stored])
 
     def pull(self, most: int, wait: float) -> list[Message]:
         entries = self._pending(most, None) or (self._pending(most, int(wait * 1000) or 1) if wait else [])
@@ -85,6 +115,14 @@ class RedisStream(ListenerType):
     def close(self) -> None:
         if self.client:
             self.client.close()
+
+
+def _offset(id: str) -> Offset:
+    return tuple(map(int, id.split("-")))
+
+
+def _id(offset: Offset) -> str:
+    return "-".join(map(str, offset))
 
 
 def _message(id: str, fields: dict[bytes, bytes]) -> Message:

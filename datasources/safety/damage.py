@@ -48,8 +48,9 @@ class Damage:
 
 
 class Comparison:
-    def __init__(self, feed: Feed, parts: Iterable[Part]) -> None:
-        self.feed = feed
+    def __init__(self, feed: Feed, parts: Iterable[Part], *, at_once: bool = False) -> None:
+        """`at_once` says that there is one part, so that a field which hardly changes in it can be left out."""
+        self.feed, self._at_once = feed, at_once
         #: How many of the items are for a record that the dataset has.
         self.known = 0
         self.fields: dict[str, Damage] = defaultdict(Damage)
@@ -80,6 +81,8 @@ class Comparison:
         for name in fields if len(found) else ():
             old, new, type = stored.values[name], part.values[name].gather(found), table.columns[name].type
             changes = new.ne_missing(old) & part.items.has(name).gather(found)
+            if self._at_once and type != FieldType.JSON and changes.sum() * 4 <= old.count():
+                continue
             if self.feed.options["empty_keeps_value"]:
                 changes = changes & new.is_not_null()
             damage, had_value = self.fields[name], ~_is_empty(old, type)
@@ -117,9 +120,9 @@ class Inquiry:
 
     @cached_property
     def _first(self) -> Comparison:
-        first = Comparison(self.feed, [self.sample.part])
+        first = Comparison(self.feed, [self.sample.part], at_once=True)
         if first.known < FEWEST_KNOWN and self.sample.leaves_lines_out:
-            return Comparison(self.feed, [self.sample.from_every_line()])
+            return Comparison(self.feed, [self.sample.from_every_line()], at_once=True)
         return first
 
     @cached_property

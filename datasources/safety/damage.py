@@ -49,7 +49,7 @@ class Damage:
 
 class Comparison:
     def __init__(self, feed: Feed, parts: Iterable[Part], *, at_once: bool = False) -> None:
-        """`at_once` says that there is one part, so that a field which hardly changes in it can be left out."""
+        """`at_once` says that there is one part. A field that hardly changes in it is then left out."""
         self.feed, self._at_once = feed, at_once
         #: How many of the items are for a record that the dataset has.
         self.known = 0

@@ -11,6 +11,7 @@ from datasources.safety.column_changes import changed_columns, changed_currencie
 from datasources.safety.damage import Inquiry
 from datasources.safety.feeds import Feed, feeds_of
 from datasources.safety.samples import Sample
+from edl.data.types import SHORT_OF_TOTAL
 from edl.engine.error_lines import messages
 from edl.errors import Held, Hold, Refused
 from edl.models import Request
@@ -43,6 +44,7 @@ class Guards(Validation):
             inquiry = Inquiry(Sample(feed))
             holds += chain(
                 _removals(feed),
+                _one_page(feed),
                 _rejects(inquiry.sample),
                 changed_columns(inquiry),
                 changed_currencies(inquiry),
@@ -70,6 +72,12 @@ def _removals(feed: Feed) -> Iterator[Hold]:
     elif _exceeds(lacking, gap.scope, most):
         share = f"{lacking:,} of its {gap.scope:,} records ({lacking / gap.scope:.0%})"
         yield Hold("removals", f"This full feed would remove {share}, and the limit is {most}%.", evidence)
+
+
+def _one_page(feed: Feed) -> Iterator[Hold]:
+    if feed.is_full and (share := feed.request.reading["used"].get(SHORT_OF_TOTAL)):
+        reason = f"This full feed holds {share} items, by its own total. It may be one page of several."
+        yield Hold("one-page", reason, [])
 
 
 def _rejects(sample: Sample) -> Iterator[Hold]:

@@ -8,7 +8,7 @@ from django import forms
 
 from edl.data.batches import Batch
 from edl.data.json_columns import RunReader
-from edl.data.json_items import item_runs
+from edl.data.json_items import item_runs, note_shortfall
 from edl.data.lookahead import made_ahead
 from edl.data.options import TextOptions
 from edl.data.sizes import resized
@@ -37,8 +37,12 @@ class Json(DataType):
     def read(self, source: Input, reading: Reading) -> Iterator[Batch]:
         charset, path = self.options["charset"], self.options.get("path", "")
         runs = item_runs(source, reading, RunReader().read, charset=charset, path=path, lines=self.lines)
+        count = 0
         with closing(made_ahead(runs, source.path.stat().st_size)) as decoded:
-            yield from resized((make() for run in decoded for make in run), reading.size)
+            for batch in resized((make() for run in decoded for make in run), reading.size):
+                count += len(batch)
+                yield batch
+        note_shortfall(reading, count)
 
 
 @register("jsonl")

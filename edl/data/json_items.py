@@ -1,6 +1,6 @@
 """Finds the items in a JSON text: one object, a list, a list inside a wrapper, or JSON Lines."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate
 from typing import Any, TypeVar
@@ -10,12 +10,13 @@ import msgspec
 from edl.data import limits
 from edl.data.cells import from_json
 from edl.data.json_stream import JsonStream
-from edl.data.types import Input, Reading
+from edl.data.types import SHORT_OF_TOTAL, Input, Reading
 from edl.errors import BadInput
 
 T = TypeVar("T")
 
 WRAPPERS = ("data", "items", "results", "records", "resources", "products")
+_TOTALS = ("total", "totalcount", "totalitems", "totalresults")
 
 _RAW = msgspec.json.Decoder(msgspec.Raw)
 _RAW_LIST = msgspec.json.Decoder(list[msgspec.Raw])
@@ -25,10 +26,19 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(_STEPS))
 
 def json_values(source: Input, reading: Reading, *, charset: str = "", path: str = "") -> Iterator[Any]:
     """Yield each item as Python values, in flat memory. A number with a fraction is a Decimal."""
+    count = 0
     for run in item_runs(source, reading, split_run, charset=charset, path=path):
+        count += len(run)
         for value in run:
             check_depth(text := bytes(value))
             yield python_value(text)
+    note_shortfall(reading, count)
+
+
+def note_shortfall(reading: Reading, items: int) -> None:
+    """One page of an API's answer looks like a whole feed, but for the total that its wrapper states."""
+    if items < reading.stated_total:
+        reading.used[SHORT_OF_TOTAL] = f"{items:,} of {reading.stated_total:,}"
 
 
 def python_value(text: str | bytes, subject: str = "An item") -> Any:
@@ -68,7 +78,7 @@ def item_runs(
     if opening not in b"[{" and not lines:
         raise stream.error("expected an object or a list. If this is not JSON, set its format")
     if opening == b"{" and not (path or lines):
-        path = _wrapper(JsonStream(source, Reading(), reading.used["charset"]), reading.key_fields)
+        path = _wrapper(JsonStream(source, Reading(), reading.used["charset"]), reading)
     if path:
         reading.used["path"] = path
         while stream.peek():
@@ -84,9 +94,9 @@ def _decoded(decode: Callable[[bytes, bool], T], in_list: bool, run: bytes) -> T
     return decode(run, in_list)
 
 
-def _wrapper(stream: JsonStream, key_fields: Sequence[str]) -> str:
+def _wrapper(stream: JsonStream, reading: Reading) -> str:
     """The key under which the first object wraps the items, or "" if it is an item itself."""
-    keys, full, empty = set(), [], []
+    keys, full, empty, total, key_fields = set(), [], [], 0, reading.key_fields
     for key in stream.members():
         keys.add(key.strip().casefold())
         limits.FIELDS.check(len(keys))
@@ -96,12 +106,15 @@ def _wrapper(stream: JsonStream, key_fields: Sequence[str]) -> str:
         elif key in WRAPPERS and stream.peek() == b"[":
             if not sum(stream.runs(lambda run: len(_RAW_LIST.decode(run)))):
                 empty.append(key)
+        elif key.replace("_", "").casefold() in _TOTALS and stream.peek().isdigit():
+            total = int(text) if (text := stream.value()).isdigit() and len(text) < 19 else 0
         else:
             stream.skip()
     if stream.peek() or (key_fields and keys.issuperset(field.casefold() for field in key_fields)):
         return ""
     if len(full) > 1:
         raise BadInput(f'Both "{full[0]}" and "{full[1]}" hold a list of objects. Set the path to the items.')
+    reading.stated_total = total if full or empty else 0
     return (full or empty or [""])[0]
 
 

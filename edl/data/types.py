@@ -15,6 +15,8 @@ from edl.registry import Extension, Registry
 WHOLE_INPUT = ""
 #: In `Reading.used`: the last cell of a file that no line break ends.
 NO_LAST_LINE_BREAK = "last_cell_without_line_break"
+#: Also there: how many items an input has of the total that it states, if it has fewer.
+SHORT_OF_TOTAL = "items_of_stated_total"
 
 
 def dialect_of(used: Mapping[str, Any]) -> str:
@@ -54,6 +56,8 @@ class Reading:
     decimal_hint: str = ""
     #: False for an input that says it holds only changes.
     whole: bool = True
+    #: How many items the input says that there are, if it says so.
+    stated_total: int = 0
     #: The share of the input that has been read, from 0 to 1.
     progress: float = 0.0
 

@@ -1,8 +1,10 @@
+import json
+
 import pytest
 
 import edl
 from edl.engine.steering import release_request
-from tests.loading import column, counts, finish, priced, records, run
+from tests.loading import column, counts, finish, make_dataset, make_process, priced, records, run
 
 
 def catalogue(size, price=10):
@@ -55,3 +57,17 @@ def test_guards_that_a_setting_turns_on(dataset, feed):
     assert guards(run(strict, "sku,price,more\na,1,x\n")) == ["columns"]
     assert guards(run(feed(needs_approval=True), priced(a=1))) == ["approval"]
     assert column(dataset)["a"] == 14
+
+
+@pytest.mark.parametrize("format", ["json", "commercetools"])
+def test_one_page_of_several_is_not_taken_for_a_full_feed(sqlite, format):
+    make_dataset(key_fields=["id"], id="text")
+    process = make_process("load-dataset", options={"dataset": "products", "full_feed": True}, format=format)
+
+    def page(size, total):
+        results = [{"id": f"p{n}", "productType": {"id": "t"}, "masterVariant": {}} for n in range(size)]
+        return run(process, json.dumps({"limit": 9, "results": results, "total": total}), name="a.json")
+
+    assert page(10, 10).created == 10
+    assert "holds 9 of 10 items" in page(9, 10).response
+    assert page(9, 9).removed == 1

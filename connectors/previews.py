@@ -1,22 +1,26 @@
 """Running items through a descriptor with nothing written or sent: for the editor, dry runs and streams."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 from django.conf import settings
 
+from connectors.models import SeenFields
 from connectors.pipes.loading import Loading
 from connectors.running.bundles import bundled
 from connectors.running.flows import Flow
 from connectors.running.loads import Load
+from connectors.running.missing_fields import FieldCheck, Missing
+from connectors.running.nested import survey
 from connectors.running.plans import Plan
 from edl.data.batches import Batch
 from edl.data.findings import Findings
 from edl.data.inspection import FieldInspection
 from edl.data.outcomes import Outcome
-from edl.data.shapes import convention_of
+from edl.data.shapes import Shape, convention_of
 from edl.models import Organization
 
 
@@ -42,6 +46,8 @@ class Preview:
     #: All rejects, also those of values that do not fit the declared fields.
     rejects: list[dict[str, Any]]
     outcome: Outcome
+    #: The fields that pipes name, but that neither this input nor an earlier one gives them.
+    missing: list[Missing]
 
 
 def preview(
@@ -50,20 +56,30 @@ def preview(
     items: Batch | Sequence[Mapping[str, Any]],
     findings: Findings | None = None,
     format_options: Mapping[str, Any] | None = None,
+    *,
+    rest: Sequence[Batch] = (),
+    remembered: Mapping[str, Any] | None = None,
+    seen: SeenFields | None = None,
 ) -> Preview:
     """`descriptor` is a stored one: a revision's, or what `descriptors.check` returns.
 
-    `findings` are those of the input that the items are from, if it has been read.
+    `findings` are those of the input that the items are from, if it has been read. `rest` holds more
+    of that input, and `remembered` what its supplier has shown before: both help to decide the conventions.
+    `seen` is what the connector's earlier inputs have brought.
     """
     plan, batch = Plan(descriptor, organization), items if isinstance(items, Batch) else Batch.of_items(items)
     convention = convention_of(format_options or {}, settings.TIME_ZONE)
-    findings = Findings(**(findings or Findings()).as_dict())
-    fields = FieldInspection(findings, lambda found: plan.shape(found, {}, convention), convention, {})
-    fields.add(batch)
-    fields.decide()
+    findings = deepcopy(findings or Findings())
+    fields = FieldInspection(findings, lambda found: Shape(found, {}, (), convention), convention, {})
+    for part in (batch, *rest):
+        fields.add(part)
+    settled = plan.uses.settled_in(findings)
+    paths = survey(findings, plan.uses, [batch, *rest], convention, remembered or {}, settled)
     if plan.group_by:
         batch = Batch.concat(list(bundled([batch], plan.group_by, len(batch))) or [batch])
-    flow = Flow(plan, fields.shape, batch)
+    flow = Flow(plan, plan.shape(findings, {}, convention), batch)
+    check = FieldCheck(plan, seen or SeenFields(), findings.fields, paths)
+    missing = check.missing([flow], reached_only=False)
     for place in plan.of(Loading):
         with flow.working(place) as outcome:
             shape, arriving = Load(place, organization, None).view(flow, flow.reaching(place))
@@ -87,4 +103,4 @@ def preview(
         for place in plan.places
     ]
     ends = {name: flow.accepted(line) for name, line in flow.lines.items()}
-    return Preview(steps, ends.pop(""), ends, listed(flow.outcome), flow.outcome)
+    return Preview(steps, ends.pop(""), ends, listed(flow.outcome), flow.outcome, missing)

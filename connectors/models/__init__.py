@@ -2,7 +2,7 @@ from connectors.models.changes import Capture, Delivery, InFlight, Waiting
 from connectors.models.connectors import Connector, Revision, SavedPipe, SavedPipeVersion
 from connectors.models.drafts import Draft, Layout
 from connectors.models.operations import ImportedResult
-from connectors.models.runs import KeptBatch, WindowLog
+from connectors.models.runs import KeptBatch, SeenFields, WindowLog
 from connectors.models.streams import Stream, StreamChild, StreamState
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Revision",
     "SavedPipe",
     "SavedPipeVersion",
+    "SeenFields",
     "Stream",
     "StreamChild",
     "StreamState",

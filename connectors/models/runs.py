@@ -3,8 +3,8 @@
 from django.db import models
 from django.utils import timezone
 
-from connectors.models.connectors import Revision
-from edl.models import Request
+from connectors.models.connectors import Connector, Revision
+from edl.models import Process, Request
 
 
 class WindowLog(models.Model):
@@ -17,6 +17,28 @@ class WindowLog(models.Model):
 
     #: For `edl.retention`.
     is_history = True
+
+
+class SeenFields(models.Model):
+    """What a connector's inputs have brought. It tells a mistaken name from a field that an update lacks."""
+
+    process = models.OneToOneField(Process, models.CASCADE, primary_key=True, related_name="seen_fields")
+    fields = models.JSONField(default=list)
+    #: The paths inside those fields that pipes have reached into, each as its `path_key`.
+    paths = models.JSONField(default=list)
+    #: The fields that pipes in Python have made, each with the label of the pipe that needed it.
+    made = models.JSONField(default=list)
+    #: The last revision that ran while `paths` and `made` were not yet noted.
+    unexamined = models.ForeignKey(Revision, models.SET_NULL, null=True, related_name="+")
+
+    @classmethod
+    def of(cls, connector: Connector | None, process: int | None = None) -> "SeenFields":
+        """Unsaved if nothing has come yet. `process` is that of a connector which has been deleted."""
+        if connector:
+            return getattr(connector.process, "seen_fields", None) or cls(process=connector.process)
+        if process is None:
+            return cls()
+        return cls.objects.filter(process=process).first() or cls(process_id=process)
 
 
 class KeptBatch(models.Model):

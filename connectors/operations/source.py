@@ -1,24 +1,30 @@
 """The type of source that reads a connector's results, each once and in the order of the runs."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import F, Max, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 
 from connectors.models import Connector, ImportedResult, KeptBatch
 from connectors.operations import links
 from connectors.operations.format import FORMAT, write_result
-from connectors.operations.results import Result
+from connectors.operations.results import TAKEN_FROM, Result
+from connectors.pipes.sending import Index
+from connectors.running.nested import Uses
+from connectors.running.processor import ConnectorProcessor
 from connectors.runs import runs_of
 from datasources.models import Import, Source
+from datasources.safety.feeds import feeds_of
 from datasources.sources.handing import hand_over, keep
 from datasources.sources.types import Fetched, SourceType
 from edl.data.batches import Batch
+from edl.data.findings import Findings
 from edl.data.options import ReadingOptions
 from edl.data.types import Input
 from edl.engine.turns import date_back
@@ -26,9 +32,9 @@ from edl.errors import LoadbayError, Refused, Unavailable
 from edl.inputs.locations import StoredInput
 from edl.models import Request
 from edl.options import Flag, OptionsForm
-from edl.processor import processor_for
+from edl.processor import Processor, processor_for
 from edl.registry import register
-from edl.states import Stage
+from edl.states import Stage, Status
 
 #: A fetch commits after this many runs, and another one goes on.
 RUNS_AT_ONCE = 50
@@ -66,7 +72,27 @@ class Operation(SourceType):
 
     @property
     def runs(self) -> QuerySet[Request]:
-        return runs_of(Connector.objects.named(self.options["connector"], self.source.organization))
+        connector = Connector.objects.named(self.options["connector"], self.source.organization)
+        return runs_of(connector).filter(dry_run=False)
+
+    @cached_property
+    def _receiver(self) -> Processor:
+        return processor_for(Request(organization=self.source.organization, process=self.source.process))
+
+    @cached_property
+    def _uses(self) -> Uses:
+        """How the receiver reads its input. If it cannot say, its own Request will show why."""
+        with suppress(Refused):
+            receiver = self._receiver
+            return receiver.plan.uses if isinstance(receiver, ConnectorProcessor) else Uses(receiver.fields)
+        return Uses()
+
+    @property
+    def _key(self) -> Sequence[str] | None:
+        """The receiver's key. It is empty if pipes make one, and None if it has none."""
+        receiver = self._receiver
+        is_made = isinstance(receiver, ConnectorProcessor) and (receiver.loads or receiver.plan.of(Index))
+        return receiver.key or (() if is_made else None)
 
     def fetch(self, run: Import) -> Fetched:
         name, fetched, notes = self.options["result"], Fetched(), []
@@ -75,7 +101,7 @@ class Operation(SourceType):
         for result in due:
             if result.purged:
                 notes.append(f"The result of {result.run} is no longer stored.")
-            elif result.sizes:
+            elif result.is_news:
                 fetched.inputs.append(self._store(result, new=True))
                 continue
             fetched.passed.append(result)
@@ -101,7 +127,8 @@ class Operation(SourceType):
                 name: settings[name] for name in ReadingOptions.base_fields if settings.get(name)
             },
         )
-        request.pinned |= {RUN_PLACE: place_of(result.run)} | ({BEFORE: successor} if successor else {})
+        request.pinned |= {RUN_PLACE: place_of(result.run), TAKEN_FROM: [result.run.pk, result.name]}
+        request.pinned |= {BEFORE: successor} if successor else {}
         request.save(update_fields=["pinned"])
         if successor:
             date_back(request, successor)
@@ -120,7 +147,7 @@ class Operation(SourceType):
 
     @contextmanager
     def sample(self) -> Iterator[Input]:
-        if (latest := self._latest()) is None:
+        if (latest := self._latest(with_items=True)) is None:
             raise Refused(
                 f'The connector "{self.options["connector"]}" has no such result yet. Run it first.'
             )
@@ -132,7 +159,12 @@ class Operation(SourceType):
         name = self.options["result"]
         retried = marks.filter(run__stage=Stage.DONE).exclude(ended_at=F("run__executed_at"))
         for mark in retried.select_related("run").order_by("run")[:RUNS_AT_ONCE]:
-            yield Result(mark.run, name, mark.last_batch)
+            added = Result(mark.run, name, mark.last_batch)
+            # With its rejects mended, the run is a full feed at last, and can remove what it lacks.
+            added.in_full = added.is_complete and any(
+                feed.options["full_feed"] for feed in feeds_of(self._receiver)
+            )
+            yield added
         if last := marks.aggregate(pk=Max("run"))["pk"]:
             first = last + 1
         elif (cause := run.context.get("run")) and isinstance(cause, int):
@@ -149,7 +181,8 @@ class Operation(SourceType):
     def _successor(self, result: Result) -> int | None:
         """The id before which a late result belongs: that of the first import of a newer run."""
         place = place_of(result.run)
-        marks = ImportedResult.objects.filter(source=self.source, name=result.name, last_batch__gt=0)
+        marks = ImportedResult.objects.filter(source=self.source, name=result.name)
+        marks = marks.filter(Q(last_batch__gt=0) | Q(run__status=Status.SUCCESS))
         if not marks.filter(run__gt=int(place)).exclude(run=result.run).exists():
             return None
         imports = Request.objects.filter(origin=self.source.origin, pk__gt=int(place)).only("pinned")
@@ -157,16 +190,15 @@ class Operation(SourceType):
         # If those are purged, it dates from the run, and the engine refuses what it cannot judge.
         return min((request.pinned.get(BEFORE, request.pk) for request in newer), default=int(place) + 1)
 
-    def _latest(self) -> Result | None:
-        name, ended = self.options["result"], self.runs.filter(stage=Stage.DONE, read__gt=0)
-        if name:
-            ended = ended.filter(pk__in=KeptBatch.objects.filter(name=name).values("request"))
+    def _latest(self, *, with_items: bool = False) -> Result | None:
+        name = self.options["result"]
+        kept = Q(pk__in=KeptBatch.objects.filter(name=name).values("request")) if name else Q(read__gt=0)
+        ended = self.runs.filter(kept if with_items else kept | Q(status=Status.SUCCESS), stage=Stage.DONE)
         results = (Result(request, name) for request in ended[:RUNS_AT_ONCE])
-        return next((result for result in results if result.sizes and not result.purged), None)
+        return next((r for r in results if (r.sizes if with_items else r.is_news) and not r.purged), None)
 
     def _store(self, result: Result, *, new: bool) -> tuple[StoredInput, tuple[Result, bool]]:
-        receiver = processor_for(Request(organization=self.source.organization, process=self.source.process))
-        with self._written(result, result.batches(receiver.key if result.after else ())) as data:
+        with self._written(result, result.batches(self._key if result.after else None)) as data:
             if not Request.objects.filter(pk=result.run.pk, executed_at=result.run.executed_at).exists():
                 raise Unavailable(f"{result.run} was retried while its result was read.")
             return keep(self.source, data), (result, new)
@@ -175,4 +207,5 @@ class Operation(SourceType):
     def _written(self, result: Result, batches: Iterable[Batch]) -> Iterator[Input]:
         name = f"{self.options['connector']}-{result.name or 'source'}-{result.run.pk}.jsonl"
         with tempfile.NamedTemporaryFile(prefix="loadbay-") as spool:
-            yield write_result(batches, Path(spool.name), name, result.run.reading.get("decimal_hint", ""))
+            conventions, from_table = result.conventions(self._uses), Findings(**result.run.reading).is_table
+            yield write_result(batches, Path(spool.name), name, conventions, from_table)

@@ -1,14 +1,19 @@
 """What a pipe is, and what it is told about its place in a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
+import polars as pl
+
 from edl.data.batches import Batch, Item
 from edl.data.cell_readers import CellReader
+from edl.data.columns import Cells, cells_of, repeated
 from edl.data.outcomes import Outcome
 from edl.engine.failures import explain, hits_every_item
+from edl.expressions.evaluation import Evaluation
+from edl.expressions.trees import Node, fields_needed_by
 from edl.models import Organization, Request
 from edl.options import OptionsForm
 from edl.registry import Extension, Registry
@@ -16,10 +21,43 @@ from edl.registry import Extension, Registry
 
 @dataclass(frozen=True)
 class Trace:
-    """The incoming fields whose text may end up in a field, and whether it is simply the one of them."""
+    """The incoming fields or paths whose text may end up in a field, and whether it is simply the one."""
 
     names: tuple[str, ...] = ()
     unchanged: bool = False
+    #: Whether a pipe gives the field by itself, whatever comes in.
+    made: bool = False
+
+    def __or__(self, other: "Trace") -> "Trace":
+        """For a field that may come either way."""
+        if Trace() in (self, other):
+            return other if self == Trace() else self
+        return Trace(tuple(dict.fromkeys(self.names + other.names)), made=self.made or other.made)
+
+
+@dataclass(frozen=True)
+class Need:
+    """A field that a pipe names in one of its properties."""
+
+    option: str
+    name: str
+    #: Whether the pipe is meant to do without it, so that only a mistaken name is a fault.
+    optional: bool = False
+
+
+def needs_of(option: str, trees: Iterable[Node]) -> list[Need]:
+    return [Need(option, name) for tree in trees for name in fields_needed_by(tree)]
+
+
+@dataclass(frozen=True)
+class Completed:
+    """Items with the fields that they lacked, as far as those are known."""
+
+    batch: Batch
+    #: The items that brought some of the fields. One that still lacks another cannot be worked on.
+    partial: pl.Series
+    #: Those that were given a null only because they have no stored record.
+    new: pl.Series
 
 
 @dataclass(kw_only=True)
@@ -29,6 +67,41 @@ class Step(CellReader):
     organization: Organization
     #: Where it puts the items that leave for a branch.
     branches: dict[str, Batch] = field(default_factory=dict)
+    #: The fields that later pipes explode.
+    exploded_later: Collection[str] = ()
+    complete: Callable[[Batch, Collection[str]], Completed] | None = None
+
+    def completed(self, batch: Batch, names: Collection[str]) -> Completed:
+        """Give the items that have some of these fields the stored values of the others."""
+        if self.complete:
+            return self.complete(batch, names)
+        nobody = repeated(False, len(batch), pl.Boolean)
+        return Completed(batch, nobody, nobody)
+
+    def reject_lacking(self, batch: Batch, names: Collection[str], rejected: pl.Series, user: str) -> None:
+        for name in names if rejected.any() else ():
+            sentence = f"The item lacks this field, which {user} needs, and no stored value can stand in."
+            lacking = rejected & ~cells_of(batch, name).present
+            self.outcome.reject_items(batch.positions.filter(lacking), sentence, name)
+
+    def cells(self, batch: Batch, tree: Node, name: str) -> Cells:
+        """An expression's results for the field `name`, absent for items with none of its fields."""
+        items = self.completed(batch, names := fields_needed_by(tree))
+        cells = Evaluation(items.batch, self, name).cells(tree)
+        if items.partial.any():
+            user = f'the expression for "{name}"'
+            self.reject_lacking(items.batch, names, items.partial & ~cells.present, user)
+            self.reject_lacking(batch, names, items.new & cells.text.is_null(), user)
+        return cells
+
+    def verdicts(self, batch: Batch, tree: Node) -> tuple[pl.Series, pl.Series]:
+        """A condition's verdicts, which may be null, and the deletions that lack the fields to tell."""
+        items = self.completed(batch, names := fields_needed_by(tree))
+        evaluation = Evaluation(items.batch, self)
+        verdict = evaluation.whole(tree)
+        undecided = verdict.is_null() & evaluation.lacking
+        self.reject_lacking(items.batch, names, undecided & items.partial, "the condition")
+        return verdict, undecided & batch.deletes
 
 
 class Pipe(Extension):
@@ -63,12 +136,20 @@ class Pipe(Extension):
         """The incoming fields that it names, each with the type that it reads it as."""
         return {}
 
+    def needs(self, organization: Organization) -> Sequence[Need]:
+        """The incoming fields without which it cannot do its work. A run fails if one has never come."""
+        return ()
+
     def waits_for(self, organization: Organization) -> Sequence[str]:
-        """The targets whose earlier Requests must have ended before it runs."""
+        """The targets that it reads or changes. A run takes its turn in each."""
         return ()
 
     def trace(self, name: str) -> Trace:
         return Trace((name,))
+
+    def rests_on(self, name: str) -> Collection[str]:
+        """The incoming fields that a field's value may depend on."""
+        return self.trace(name).names
 
     def process_item(self, item: Item) -> Mapping[str, Any] | Sequence[Mapping[str, Any]] | None:
         """Return the item, several, or None to filter it out. Raise Reject to refuse it."""

@@ -1,6 +1,6 @@
 """The Validate pipe."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from django import forms
 
-from connectors.pipes.base import Passing, Step
+from connectors.pipes.base import Need, Passing, Step, needs_of
 from edl.data.batches import Batch
 from edl.data.columns import cells_of
 from edl.data.names import quoted
@@ -85,6 +85,11 @@ class Validate(Passing):
         )
         return named | fields_of(parse(rule, BOOLEAN) for rule in self.options["rules"].values()) | bounded
 
+    def needs(self, organization: Organization) -> Sequence[Need]:
+        options, by_field = self.options, ("minimum", "maximum", "pattern", "allowed", "gtin")
+        checked = [Need(option, name, optional=True) for option in by_field for name in options[option]]
+        return checked + needs_of("rules", (parse(rule, BOOLEAN) for rule in options["rules"].values()))
+
     def process_batch(self, batch: Batch, step: Step) -> Batch:
         options, checked = self.options, batch.filter(~batch.deletes)
         evaluation, reject = Evaluation(checked, step), partial(_reject, checked, step)
@@ -110,7 +115,7 @@ class Validate(Passing):
             )
             reject(name, _wrong_check_digit, "has the wrong check digit.")
         for message, rule in sorted(options["rules"].items()):
-            evaluation.fail(evaluation.everyone, ~evaluation.whole(parse(rule, BOOLEAN)), message)
+            evaluation.fail(evaluation.everyone, ~step.verdicts(checked, parse(rule, BOOLEAN))[0], message)
         return batch
 
 

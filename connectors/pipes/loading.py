@@ -5,16 +5,21 @@ from typing import cast
 
 from django.db import DatabaseError
 
-from connectors.pipes.base import Passing
+from connectors.pipes.base import Need, Passing, Step, needs_of
 from connectors.pipes.datasets import dataset_named
 from datasources.datasets.table import DatasetTable
 from datasources.loader.tables import Table
 from datasources.safety.options import FeedOptions
 from datasources.targets.load_table import LoadTable as TableLoad
 from datasources.targets.load_table import LoadTableOptions
+from edl.data.batches import Batch
 from edl.data.columns import spelling
+from edl.data.deletions import marked
 from edl.engine.failures import explain
 from edl.errors import Refused
+from edl.expressions.evaluation import Evaluation
+from edl.expressions.parsing import parse
+from edl.expressions.trees import BOOLEAN, Node, fields_of
 from edl.models import Organization, Request
 from edl.options import NamesField
 from edl.registry import register
@@ -42,7 +47,21 @@ class Loading(Passing):
 
     def reads(self, organization: Organization) -> Mapping[str, str]:
         table = self.table(organization)
-        return dict.fromkeys(table.key, "text") | {name: c.type for name, c in table.columns.items()}
+        columns = {name: column.type for name, column in table.columns.items()}
+        flags = {name: type for name, type in fields_of(self._delete_when).items() if type != "text"}
+        return dict.fromkeys(table.key, "text") | columns | flags
+
+    @property
+    def _delete_when(self) -> list[Node]:
+        return [parse(text, BOOLEAN)] if (text := self.stored.get("delete_when")) else []
+
+    def needs(self, organization: Organization) -> Sequence[Need]:
+        return needs_of("delete_when", self._delete_when)
+
+    def process_batch(self, batch: Batch, step: Step) -> Batch:
+        for condition in self._delete_when:
+            batch = marked(batch, Evaluation(batch, step, "delete_when").holds(condition))
+        return batch
 
 
 @register("LoadDataset")

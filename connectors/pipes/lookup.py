@@ -1,21 +1,20 @@
 """The Lookup pipe."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 from django import forms
 
-from connectors.pipes.base import Pipe, Step, Trace
+from connectors.pipes.base import Need, Pipe, Step, Trace
 from connectors.pipes.datasets import dataset_named
-from connectors.rows import rows_by_key
+from connectors.pipes.paths import rest_after
+from connectors.rows import stored_cells
 from datasources.datasets.records import has_records
 from datasources.datasets.table import DatasetTable
-from edl import values
 from edl.data.batches import Batch
 from edl.data.cells import ABSENT
 from edl.data.columns import Cells, cells_of, changed, repeated, spelling
 from edl.data.names import quoted
-from edl.data.shapes import key_text
 from edl.errors import Refused
 from edl.models import Organization
 from edl.options import NamesField, OptionsForm
@@ -72,50 +71,46 @@ class Lookup(Pipe):
             name: table.columns[key].type for key, name in self._by(table).items() if key in table.columns
         }
 
+    def needs(self, organization: Organization) -> Sequence[Need]:
+        return [Need("by", name) for name in self._by(self._table(organization)).values()]
+
+    def _adds(self, name: str) -> bool:
+        added = (self.options["prefix"] + field for field in self.options["fields"])
+        return any(rest_after(name, field) is not None for field in added)
+
     def trace(self, name: str) -> Trace:
-        added = [self.options["prefix"] + field for field in self.options["fields"]]
-        return Trace((name,), unchanged=not spelling(added, name))
+        return Trace((name,), unchanged=not self._adds(name), made=self._adds(name))
+
+    def rests_on(self, name: str) -> Collection[str]:
+        by = self._by(self.table).values() if self.table else self.options["by"]
+        return [name, *by] if self._adds(name) else [name]
 
     def process_batch(self, batch: Batch, step: Step) -> Batch:
         table = self._table(step.organization)
         by = self._by(table)
+        items = step.completed(batch, by.values())
+        step.reject_lacking(items.batch, by.values(), items.partial, "the key to look up")
+        step.reject_lacking(batch, by.values(), items.new, "the key to look up")
+        key = {name: cells_of(items.batch, name).text for name in by.values()}
         named = repeated(True, len(batch), pl.Boolean)
-        for name in by.values():
-            named = named & (cells_of(batch, name).text.fill_null("") != "")
-        rows, stored = self._find(table, batch, step)
-        found = rows.is_not_null()
+        for text in key.values():
+            named = named & (text.fill_null("") != "")
+        parts = {}
+        if table.name and len(batch):
+            self.check(step.organization)
+            parts = {f: step.parse(items.batch, name, table.columns[f].type) for f, name in by.items()}
+        found, stored = stored_cells(table, parts, self.options["fields"], named)
         missing = named & ~found & ~batch.deletes
         if self.options["missing"] == "reject" and missing.any():
-            name, cause = next(iter(by.values())), f'is not in the dataset "{table.dataset.key}".'
-            shown = cells_of(batch, name).text.filter(missing)
-            step.outcome.reject_values(batch.positions.filter(missing), name, shown, cause)
+            shown = pl.select(pl.concat_str(*key.values(), separator='", "')).to_series().filter(missing)
+            cause = f'is not in the dataset "{table.dataset.key}".'
+            step.outcome.reject_values(batch.positions.filter(missing), ", ".join(key), shown, cause)
         added = {}
         for field in self.options["fields"]:
             name = self.options["prefix"] + field
             own = (
                 cells_of(batch, name) if spelling(batch.fields, name) else Cells.constant(ABSENT, len(batch))
             )
-            added[name] = stored[field].gather(rows).where(found, own) if field in stored else own
+            added[name] = stored[field].where(found, own) if field in stored else own
         batch = changed(batch, added)
         return batch.filter(~missing) if self.options["missing"] == "skip" else batch
-
-    def _find(self, table: DatasetTable, batch: Batch, step: Step) -> tuple[pl.Series, dict[str, Cells]]:
-        """For each item its row among the records that were found, and their fields."""
-        if not table.name or batch.data.is_empty():
-            return repeated(None, len(batch), pl.UInt32), {}
-        self.check(step.organization)
-        types = {field: column.type for field, column in table.columns.items()}
-        parts = {key: step.parse(batch, name, types[key]) for key, name in self._by(table).items()}
-        keys = key_text([(part, types[key]) for key, part in parts.items()])
-        distinct = (keys.is_first_distinct() & keys.is_not_null()).arg_true()
-        sought = {
-            key: (values.normalised(part, types[key]) if part.dtype == pl.String else part).gather(distinct)
-            for key, part in parts.items()
-        }
-        fields = {name: field for name in self.options["fields"] if (field := spelling(types, name))}
-        marks, typed = rows_by_key(table, sought, set(fields.values()))
-        known = keys.gather(distinct).gather(marks["index"])
-        rows = keys.replace_strict(
-            known, pl.int_range(len(known), eager=True), default=None, return_dtype=pl.UInt32
-        )
-        return rows, {name: Cells.of_typed(typed[field], types[field]) for name, field in fields.items()}

@@ -1,7 +1,7 @@
 """The Map pipe."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, reduce
 from operator import or_
 from typing import Any
@@ -9,12 +9,12 @@ from typing import Any
 import polars as pl
 from django import forms
 
-from connectors.pipes.base import Pipe, Step, Trace
+from connectors.pipes.base import Need, Pipe, Step, Trace, needs_of
+from connectors.pipes.paths import may_be_path, rest_after, roots
 from edl.data.batches import Batch
 from edl.data.cells import Kind
 from edl.data.columns import Cells, cells_of, changed, documents, json_objects, same, spelling
 from edl.data.names import folded
-from edl.expressions.evaluation import Evaluation
 from edl.expressions.fields import ExpressionField
 from edl.expressions.parsing import parse
 from edl.expressions.trees import TEXT, Node, fields_given, fields_of
@@ -85,27 +85,52 @@ class Map(Pipe):
     def reads(self, organization: Organization) -> Mapping[str, str]:
         return dict.fromkeys(self.options["rename"], TEXT) | fields_of(self.sources.values())
 
+    def needs(self, organization: Organization) -> Sequence[Need]:
+        renamed = [Need("rename", name, optional=True) for name in self.options["rename"]]
+        return renamed + needs_of("expressions", map(parse, self.options["expressions"].values()))
+
     def _is_dropped(self, name: str) -> bool:
         only = self.options["only"]
         return bool(spelling(self.options["drop"], name) or (only and not spelling(only, name)))
 
     def trace(self, name: str) -> Trace:
+        nest = self.options["nest"]
+        outer = [root for root in roots(name) if not self._is_dropped(root)] if may_be_path(name) else []
+        found = Trace()
+        if not self._is_dropped(name):
+            if any(rest_after(path, name) for path in nest.values()):
+                found = Trace(made=True)
+            elif not spelling(nest, name):
+                found = self._trace_before_nesting(name)
+        for field, path in nest.items() if outer else ():
+            if (rest := rest_after(name, path)) is not None:
+                found |= _leading_into(self._trace_before_nesting(field), rest)
+        for root in outer:
+            inner = _leading_into(self._trace_before_nesting(root), name[len(root) :])
+            if not spelling(nest, root) and (inner.names != found.names or inner.made):
+                found |= inner
+        return found
+
+    def _trace_before_nesting(self, name: str) -> Trace:
         options = self.options
-        roots = [path.split(".")[0] for path in options["nest"].values()]
-        if self._is_dropped(name) or spelling({*options["nest"], *roots, *options["constants"]}, name):
-            return Trace()
+        if spelling(options["constants"], name):
+            return Trace(made=True)
         unchanged = not spelling(options["values"], name)
         if made := spelling(self.sources, name):
             tree = self.sources[made]
+            copied = tree.op == "field"
             # A name with a dot may be a path, which no column of the input stands for.
-            return Trace(
-                fields_given(tree), unchanged and tree.op == "field" and not _may_be_path(tree.value)
-            )
+            return Trace(fields_given(tree), unchanged and copied and not may_be_path(tree.value), not copied)
         return Trace() if spelling(options["rename"], name) else Trace((name,), unchanged)
+
+    def rests_on(self, name: str) -> Collection[str]:
+        if made := spelling(self.sources, name):
+            return fields_of([self.sources[made]])
+        return super().rests_on(name)
 
     def process_batch(self, batch: Batch, step: Step) -> Batch:
         options = self.options
-        new = {name: Evaluation(batch, step, name).cells(tree) for name, tree in self.sources.items()}
+        new = {name: step.cells(batch, tree, name) for name, tree in self.sources.items()}
         new |= {
             name: Cells.constant(value, len(batch)) for name, value in sorted(options["constants"].items())
         }
@@ -137,10 +162,8 @@ class Map(Pipe):
         return found.where(listed, cells)
 
 
-def _may_be_path(name: str) -> bool:
-    """The dots of "Art.-Nr." and "Price excl. VAT" end abbreviations."""
-    parts = name.split(".")
-    return len(parts) > 1 and all(part and part[0] not in " -" for part in parts)
+def _leading_into(trace: Trace, rest: str) -> Trace:
+    return Trace(tuple(name + rest for name in trace.names), made=trace.made)
 
 
 def _nested(members: Mapping[str, Cells]) -> dict[str, Cells]:

@@ -1,14 +1,16 @@
 """The pipes that make many items of one, and one of many."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 from django import forms
 
-from connectors.pipes.base import Pipe, Step, Trace
+from connectors.pipes.base import Need, Pipe, Step, Trace
+from connectors.pipes.members import members_of
+from connectors.pipes.paths import rest_after, roots
 from edl.data.batches import Batch
-from edl.data.cells import ABSENT, Kind
+from edl.data.cells import TO_VALUE, Kind
 from edl.data.columns import (
     Cells,
     cells_of,
@@ -18,7 +20,6 @@ from edl.data.columns import (
     gathered,
     json_objects,
     rebuilt,
-    same,
     spelling,
 )
 from edl.data.limits import FIELDS
@@ -49,22 +50,35 @@ class Explode(Pipe):
     def reads(self, organization: Organization) -> Mapping[str, str]:
         return {self.options["field"]: "text"}
 
+    def needs(self, organization: Organization) -> Sequence[Need]:
+        return [Need("field", self.options["field"])]
+
     def trace(self, name: str) -> Trace:
         """A member may bring any field, so none is sure to be the item's own."""
-        return Trace((name, name.removeprefix(self.options["prefix"])))
+        field, prefix = self.options["field"], self.options["prefix"]
+        if spelling([self.options["index"]], name):
+            return Trace(made=True)
+        names = [] if rest_after(name, field) is not None and not roots(field) else [name]
+        if name.casefold().startswith(prefix.casefold()):
+            inner = name[len(prefix) :]
+            names.append(f"{field}.{inner}")
+            if (rest := rest_after(inner, field.rpartition(".")[2])) is not None:
+                names.append(field + rest)
+        return Trace(tuple(names))
 
     def process_batch(self, batch: Batch, step: Step) -> Batch:
         name = spelling(batch.fields, self.options["field"]) or self.options["field"]
         parents, children = [], []
-        for row, value in enumerate(documents(cells_of(batch, name))):
-            members = self._members(value)
+        own_name, separator = name.rpartition(".")[2], self.options["separator"]
+        for row, value in enumerate(_values(cells_of(batch, name))):
+            members = members_of(value, own_name, separator, step.exploded_later)
             if len(members) > MAX_CHILDREN:
                 step.outcome.reject(
                     batch.positions[row], f"It has more than {MAX_CHILDREN:,} members.", field=name
                 )
                 continue
             parents += [row] * len(members)
-            children += [self._fields(member, name, number) for number, member in enumerate(members, 1)]
+            children += [self._fields(member, own_name, number) for number, member in enumerate(members, 1)]
         if len({field for child in children for field in child}) > FIELDS.value:
             raise Reject(f"Its members have more than {FIELDS.value:,} different fields.", field=name)
         batch = gathered(changed(batch, {}, [name]), pl.Series(parents, dtype=pl.UInt32))
@@ -77,16 +91,18 @@ class Explode(Pipe):
             own[field] = cells.where(cells.present, inherited)
         return changed(batch, own)
 
-    def _members(self, value: Any) -> list[Any]:
-        if isinstance(value, str) and self.options["separator"]:
-            return [part.strip() for part in value.split(self.options["separator"]) if part.strip()]
-        # XML cannot tell a list of one from a single value.
-        return value if isinstance(value, list) else [] if value in (None, ABSENT, "") else [value]
-
     def _fields(self, member: Any, name: str, number: int) -> dict[str, Any]:
-        members = member if isinstance(member, dict) else {name.rpartition(".")[2]: member}
+        members = member if isinstance(member, dict) else {name: member}
         fields = {self.options["prefix"] + field: value for field, value in members.items()}
         return fields | {self.options["index"]: number} if self.options["index"] else fields
+
+
+def _values(cells: Cells) -> list[Any]:
+    """A number or a date that stands alone keeps its kind."""
+    values = documents(cells)
+    for row in cells.are(Kind.INTEGER, Kind.DECIMAL, Kind.BOOLEAN, Kind.DATE, Kind.DATETIME).arg_true():
+        values[row] = TO_VALUE[cells.every_kind[row]](values[row])
+    return values
 
 
 @register("Group")
@@ -116,10 +132,17 @@ class Group(Pipe):
     def reads(self, organization: Organization) -> Mapping[str, str]:
         return dict.fromkeys([*self.options["by"], *self.options["shared"]], "text")
 
+    def needs(self, organization: Organization) -> Sequence[Need]:
+        return [Need("shared", name, optional=True) for name in self.options["shared"]]
+
     def trace(self, name: str) -> Trace:
-        if same(name, self.options["into"]):
-            return Trace()
-        return Trace((name,), unchanged=bool(spelling(self.options["by"], name)))
+        if (rest := rest_after(name, self.options["into"])) is not None:
+            index, _, after = rest[1:].partition(".")
+            inner = after if index.isdecimal() else rest[1:]
+            return Trace((inner,)) if inner else Trace(made=True)
+        if any(rest_after(name, kept) is not None for kept in (*self.options["by"], *self.options["shared"])):
+            return Trace((name,), unchanged=bool(spelling(self.options["by"], name)))
+        return Trace()
 
     def process_batch(self, batch: Batch, step: Step) -> Batch:
         by, shared = (

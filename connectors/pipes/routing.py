@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from django import forms
 
-from connectors.pipes.base import Passing, Step
+from connectors.pipes.base import Need, Passing, Step, needs_of
 from edl.data.batches import Batch
 from edl.data.columns import repeated
-from edl.expressions.evaluation import Evaluation
 from edl.expressions.fields import ExpressionField
 from edl.expressions.parsing import parse
 from edl.expressions.trees import BOOLEAN, Node, fields_of
@@ -51,8 +50,12 @@ class Filter(Passing):
     def reads(self, organization: Organization) -> Mapping[str, str]:
         return fields_of([parse(self.options["condition"], BOOLEAN)])
 
+    def needs(self, organization: Organization) -> Sequence[Need]:
+        return needs_of("condition", [parse(self.options["condition"], BOOLEAN)])
+
     def process_batch(self, batch: Batch, step: Step) -> Batch:
-        return batch.filter(Evaluation(batch, step).holds(parse(self.options["condition"], BOOLEAN)))
+        verdict, undecided = step.verdicts(batch, parse(self.options["condition"], BOOLEAN))
+        return batch.filter(verdict.fill_null(False) | undecided)
 
 
 @register("Split")
@@ -81,9 +84,13 @@ class Split(Passing):
     def reads(self, organization: Organization) -> Mapping[str, str]:
         return fields_of(map(self._condition, self.branches))
 
+    def needs(self, organization: Organization) -> Sequence[Need]:
+        return needs_of("branches", map(self._condition, self.branches))
+
     def process_batch(self, batch: Batch, step: Step) -> Batch:
         staying = repeated(True, len(batch), bool)
         for branch in self.branches:
-            taken, undecided = Evaluation(batch, step).verdicts(self._condition(branch))
+            verdict, undecided = step.verdicts(batch, self._condition(branch))
+            taken = verdict.fill_null(False)
             step.branches[branch], staying = batch.filter(taken | undecided), staying & ~taken
         return batch.filter(staying)

@@ -13,7 +13,7 @@ import polars as pl
 
 from edl.data.batches import Batch
 from edl.data.cells import Kind, from_json
-from edl.data.columns import cells_of, json_items, json_objects, spelling
+from edl.data.columns import cells_of, json_items, json_objects, kinds_marked, kinds_restored, spelling
 from edl.data.limits import BATCH_BYTES, ITEM_MB, MB
 
 ROWS = "(grouped rows)"
@@ -50,11 +50,12 @@ def unbundled(batch: Batch) -> Batch:
         return batch
     lists = [from_json(text or "[]") for text in batch.text(ROWS)]
     parents = pl.Series([index for index, rows in enumerate(lists) for _ in rows], dtype=pl.UInt32)
-    return Batch.of_items(
+    rows = Batch.of_items(
         [row for rows in lists for row in rows],
         batch.positions.gather(parents).to_list(),
         deletes=batch.deletes.gather(parents).to_list(),
     )
+    return kinds_restored(rows)
 
 
 def _rows(batch: Batch, by: Sequence[str]) -> pl.DataFrame:
@@ -71,7 +72,7 @@ def _rows(batch: Batch, by: Sequence[str]) -> pl.DataFrame:
         texts.select(key).to_series(),
         batch.positions,
         json_objects(keys, len(batch)),
-        json_items(batch),
+        json_items(kinds_marked(batch)),
     ]
     return pl.DataFrame({str(n): part for n, part in enumerate([*columns, batch.deletes, batch.problems])})
 

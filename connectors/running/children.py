@@ -80,15 +80,23 @@ class Children:
         if self.explode:
             whole = flow.reaching(self.explode)
             whole = whole.filter(cells_of(whole, self.explode.pipe.options["field"]).present | whole.deletes)
-            # The parent's fields as they leave the Explode. One that is made later needs a child.
-            traces = [self.place.trace(field, after=self.explode) for field in self.fields]
-            if all(trace.unchanged for trace in traces):
-                found = {f: cells_of(whole, t.names[0]) for f, t in zip(self.fields, traces, strict=True)}
+            if (mapped := self._without_children(flow, whole)) is not None:
+                found = {field: cells_of(mapped, field) for field in self.fields}
                 parents = self.parents(shape, rebuilt(whole, found))
                 nothing = Cells.constant(None, len(whole)).text
                 notes.append(Batch.of_columns({"parent": parents, "key": nothing}, whole.positions))
         note = Batch.concat(notes)
         return note.filter(note.text("parent").is_not_null())
+
+    def _without_children(self, flow: Flow, whole: Batch) -> Batch | None:
+        """Unexploded items as they would reach the load, unless it takes a child to name their parent."""
+        traces = {field: self.place.trace(field, after=self.explode) for field in self.fields}
+        if all(trace.unchanged for trace in traces.values()):
+            return rebuilt(whole, {field: cells_of(whole, trace.names[0]) for field, trace in traces.items()})
+        sources = {name for field in self.fields for name in self.place.rests_on(field, after=self.explode)}
+        if all(spelling(whole.fields, name) or self.place.trace(name, self.explode).made for name in sources):
+            return flow.mapped(whole, self.place, after=self.explode)
+        return None
 
     def remove_others(self, shape: Shape, revision: int) -> None:
         arrived = self._notes(KeptBatch.objects.filter(request=self.request))

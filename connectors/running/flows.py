@@ -2,17 +2,22 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+import polars as pl
+
 from connectors.halving import halving
-from connectors.pipes.base import Step
+from connectors.pipes.base import Passing, Step
+from connectors.pipes.loading import Loading
+from connectors.pipes.reshaping import Explode
 from connectors.running.bundles import ROWS, unbundled
+from connectors.running.partial_items import Completion
 from connectors.running.plans import Place, Plan
 from edl import values
 from edl.data.batches import Batch
-from edl.data.columns import Cells, changed, spelling
+from edl.data.columns import Cells, changed, columns_of, spelling
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape
 from edl.errors import Refused
@@ -38,6 +43,8 @@ class Flow:
             given = self.inputs[place] = self.accepted(self.lines[place.branch])
             with self.working(place) as outcome:
                 made, branches = self._through(place, given, outcome)
+            if isinstance(place.pipe, Loading):  # Its table gets the deletions that it has marked.
+                self.inputs[place] = made
             self.outputs[place] = self.lines[place.branch] = self.accepted(made)
             self.lines |= branches
             self.branches |= branches
@@ -61,16 +68,49 @@ class Flow:
         self.seconds[place] += time.perf_counter() - start
 
     def convention(self, place: Place, name: str | None) -> Convention:
-        """That of the column which the text comes from. Other text must be clear by itself."""
-        findings, settings = self.shape.findings, self.shape.settings
-        columns = (
-            [spelling(findings.conventions, source) for source in place.trace(name).names] if name else []
+        """That of the column or path which the text comes from."""
+        shared = self.shape.shared_convention(place.trace(name).names) if name else None
+        return shared or self.shape.unclear_convention
+
+    def step(self, place: Place) -> Step:
+        return Step(
+            lambda name: self.convention(place, name),
+            organization=self.plan.organization,
+            exploded_later=self.plan.exploded_after(place) if isinstance(place.pipe, Explode) else (),
+            complete=Completion(self, place).completed,
         )
-        found = {Convention(**findings.conventions[column]) for column in columns if column}
-        if len(found) == 1:
-            return found.pop()
-        commas = any(c.get("decimal_mark") == "," or c.get("mixed") for c in findings.conventions.values())
-        return replace(settings, mixed=commas or findings.decimal_hint == ",")
+
+    def mapped(self, batch: Batch, place: Place, after: Place | None) -> Batch | None:
+        """Each item as the pipes between `after` and this place would make it, if none were to stop it.
+
+        None if those pipes do not make one item of each.
+        """
+        way = list(place.upstream(after))[::-1]
+        if not all(other.pipe.predictable for other in way):
+            return None
+        indexes = pl.int_range(len(batch), eager=True)
+        made = replace(batch, data=batch.data.with_columns(position=indexes))
+        for other in way:
+            if not isinstance(other.pipe, Passing):
+                made = other.pipe.process_batch(made, replace(self.step(other), complete=None))
+        rows = indexes.to_frame("position").join(made.data, on="position", how="left", maintain_order="left")
+        return replace(made, data=rows.with_columns(batch.positions))
+
+    def unambiguous(self, place: Place, batch: Batch, kept: Collection[str] = ()) -> Batch:
+        """For another system: the cells such as `1.250` that only this input explains, as typed values."""
+        surveyed, typed = self.shape.findings.surveyed, {}
+        for field, cells in columns_of(batch).items() if surveyed else ():
+            sources = [found for name in place.trace(field).names if (found := spelling(surveyed, name))]
+            if not sources or spelling(kept, field):
+                continue
+            type, convention = values.FieldType(surveyed[sources[0]]), self.convention(place, field)
+            if convention.decimal_mark or convention.date_order:
+                meant = values.parse(cells.text, cells.kinds, type, convention).values
+                usual = replace(convention, decimal_mark="", date_order="", mixed=False)
+                assumed = values.parse(cells.text, cells.kinds, type, usual).values
+                if (differs := meant.is_not_null() & meant.ne_missing(assumed)).any():
+                    typed[field] = Cells.of_typed(meant, type).where(differs, cells)
+        return changed(batch, typed) if typed else batch
 
     def counts(self) -> dict[str, list[float]]:
         """By label: the items in, out and rejected, and the seconds."""
@@ -108,7 +148,7 @@ class Flow:
             return batch, dict.fromkeys(place.pipe.branches, batch)
 
         def handle(part: Batch) -> tuple[Batch, dict[str, Batch]]:
-            step = Step(lambda name: self.convention(place, name), organization=self.plan.organization)
+            step = self.step(place)
             made = place.pipe.process_batch(part, step)
             outcome.add(step.outcome)
             return made, step.branches

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import polars as pl
 from django.db.models import QuerySet
 
+from connectors.running.bundles import unbundled
 from connectors.running.flows import Flow
 from connectors.running.loads import Load, inspection
 from connectors.running.plans import Plan
@@ -28,6 +29,11 @@ def findings_ahead(request: Request, plan: Plan, shape: Shape, loads: Sequence[L
 def flows_ahead(request: Request, plan: Plan, shape: Shape) -> Iterator[Flow]:
     """The pipes at work on every item that is still to be applied."""
     return (Flow(plan, shape, batch) for batch in batches_in(request.lines.filter(status__in=UNFINISHED)))
+
+
+def input_batches(request: Request) -> Iterator[Batch]:
+    """All of the input that is still stored, with its rows as they came."""
+    return map(unbundled, batches_in(request.lines.filter(single=False, carries=False)))
 
 
 def batches_in(lines: QuerySet[Line]) -> Iterator[Batch]:

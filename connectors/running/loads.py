@@ -22,11 +22,11 @@ from datasources.models import Field
 from datasources.targets.processor import TargetProcessor, violations_rejected
 from edl.data.batches import Batch
 from edl.data.columns import gathered
-from edl.data.findings import Findings
+from edl.data.findings import FROM_TABLE, Findings
 from edl.data.inspection import FieldInspection
 from edl.data.names import match_names
 from edl.data.outcomes import Fate, Outcome
-from edl.data.shapes import Shape
+from edl.data.shapes import UNSURVEYED, Shape
 from edl.engine.superseding import leave_out
 from edl.models import Organization, Request
 from edl.values import Convention, FieldType
@@ -66,13 +66,13 @@ class Load:
         """The items in the table's field names, and a shape that reads each as its source column is read."""
         types = self.types
         names = match_names(batch.fields, dict.fromkeys((*self.table.key, *types)))
-        plain = (FieldType.TEXT, FieldType.JSON, FieldType.BOOLEAN)
         conventions = {
             field: flow.convention(self.place, field).as_dict()
             for field in batch.fields
-            if types.get(names.get(field, field), FieldType.TEXT) not in plain
+            if types.get(names.get(field, field), FieldType.TEXT) not in UNSURVEYED
         }
         findings = Findings(
+            used={FROM_TABLE: flow.shape.findings.is_table},
             noun=flow.shape.findings.noun,
             fields=list(batch.fields),
             conventions=conventions,

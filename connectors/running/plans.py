@@ -1,16 +1,16 @@
 """A stored descriptor as one list of pipes, and what can be known of it before any item is seen."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
-from connectors.pipes.base import Pipe, Sending, Trace, pipes
+from connectors.pipes.base import Need, Passing, Pipe, Sending, Trace, pipes
 from connectors.pipes.loading import Loading
 from connectors.pipes.reshaping import Explode, Group
 from connectors.pipes.routing import Keep, Split, Terminal
+from connectors.running.nested import Uses
 from edl.data.columns import spelling
 from edl.data.findings import Findings
 from edl.data.names import folded, quoted
@@ -18,6 +18,9 @@ from edl.data.shapes import Shape
 from edl.errors import Refused
 from edl.models import Organization
 from edl.values import Convention
+
+#: Each Explode doubles the paths that a field may come from. Only so many of the shortest are followed.
+_MOST_SOURCES = 64
 
 
 def labels(stored: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -51,24 +54,41 @@ class Place:
     branch: str
     before: "Place | None"
 
-    def upstream(self) -> Iterator["Place"]:
-        """The pipes that its items have passed, the nearest first."""
+    def upstream(self, after: "Place | None" = None) -> Iterator["Place"]:
+        """The pipes that its items have passed, the nearest first, back to the one that follows `after`."""
         place = self.before
-        while place:
+        while place and place is not after:
             yield place
             place = place.before
 
     def trace(self, name: str, after: "Place | None" = None) -> Trace:
         """Where a field that reaches this pipe comes from: in the input, or in what leaves `after`."""
-        names, unchanged = {name}, True
-        for place in takewhile(lambda place: place is not after, self.upstream()):
+        names, unchanged, made = {name}, True, False
+        for place in self.upstream(after):
             traces = [place.pipe.trace(name) for name in names]
-            names = {name for trace in traces for name in trace.names}
+            names = _shortest(name for trace in traces for name in trace.names)
+            made = made or any(trace.made for trace in traces)
             unchanged = unchanged and all(trace.unchanged for trace in traces)
-        return Trace(tuple(sorted(names)), unchanged and len(names) == 1)
+        return Trace(tuple(sorted(names)), unchanged and len(names) == 1, made)
+
+    def rests_on(self, name: str, after: "Place | None" = None) -> set[str]:
+        """The input's fields and paths that the value of a field which reaches this pipe may depend on."""
+        names = {name}
+        for place in self.upstream(after):
+            names = _shortest(source for name in names for source in place.pipe.rests_on(name))
+        return names
+
+    @property
+    def follows_python(self) -> bool:
+        """Whether a pipe before it makes fields that cannot be told beforehand."""
+        return any(not (p.pipe.predictable or isinstance(p.pipe, Explode | Group)) for p in self.upstream())
 
     def refusal(self, message: str) -> Refused:
         return Refused(f'Pipe {self.index + 1} ("{self.label}"), {message}')
+
+
+def _shortest(names: Iterable[str]) -> set[str]:
+    return set(sorted(set(names), key=lambda name: (len(name), name))[:_MOST_SOURCES])
 
 
 class Plan:
@@ -113,7 +133,7 @@ class Plan:
                 raise place.refusal(str(error)) from None
         for places, name, noun in (
             ([(place.label, place) for place in self.places], "label", "is labelled"),
-            (self._kept(), "name", "keeps a result called"),
+            (self.kept(), "name", "keeps a result called"),
             ([(p.pipe.target(self.organization), p) for p in self.of(Loading)], "dataset", "loads"),
         ):
             seen: Counter[str] = Counter()
@@ -124,7 +144,7 @@ class Plan:
                     raise place.refusal(f"{name}: Another pipe {noun} {what}.")
         self.group_by  # noqa: B018 - it refuses a Group that cannot work
 
-    def _kept(self) -> list[tuple[str, Place]]:
+    def kept(self) -> list[tuple[str, Place]]:
         kept = [(place.pipe.options["name"], place) for place in self.of(Keep)]
         splits = [place for place in self.of(Split) if place.pipe.options["keep"]]
         return kept + [(branch, place) for place in splits for branch in place.pipe.branches]
@@ -132,7 +152,7 @@ class Plan:
     @property
     def kept_names(self) -> list[str]:
         """The results that a run keeps: those of its Keeps, and its branches."""
-        return [name for name, _ in self._kept()]
+        return [name for name, _ in self.kept()]
 
     @property
     def destinations(self) -> list[Place]:
@@ -167,6 +187,28 @@ class Plan:
                     if known[1] == "text" and fold not in declared:
                         found[fold] = (known[0], type)
         return dict(found.values())
+
+    @cached_property
+    def uses(self) -> Uses:
+        exploded: dict[str, tuple[str, ...]] = {}
+        for place in self.of(Explode):
+            separator = place.pipe.options["separator"]
+            for name in place.trace(place.pipe.options["field"]).names:
+                exploded[name] = exploded.get(name, ()) + ((separator,) if separator else ())
+        return Uses(self.fields, exploded)
+
+    @cached_property
+    def needs(self) -> list[tuple[Place, Need]]:
+        return [(place, need) for place in self.places for need in place.pipe.needs(self.organization)]
+
+    def exploded_after(self, place: Place) -> list[str]:
+        later = [other for other in self.of(Explode) if place in other.upstream()]
+        return [other.pipe.options["field"].partition(".")[0] for other in later]
+
+    @cached_property
+    def exit(self) -> Place:
+        """Stands after the last pipe of the main line."""
+        return Place("", Passing(), len(self.places), "", self.ends[""])
 
     def lacking(self, fields: Collection[str]) -> Iterator[str]:
         """A warning for each pipe that names fields which an input with these cannot give it."""

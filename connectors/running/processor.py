@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from django.db.models import F
 
-from connectors.models import Connector, KeptBatch, Revision, WindowLog
+from connectors.models import Connector, KeptBatch, Revision, SeenFields, WindowLog
 from connectors.pipes.base import Sending
 from connectors.pipes.loading import Loading
 from connectors.running import DISABLED, PINNED, PROCESSOR
@@ -16,8 +16,10 @@ from connectors.running.bundles import bundled, unbundled
 from connectors.running.children import Children
 from connectors.running.feeds import PipedFeed
 from connectors.running.flows import SUPERSEDED, Flow
-from connectors.running.foresight import findings_ahead
+from connectors.running.foresight import findings_ahead, flows_ahead, input_batches
 from connectors.running.loads import Load
+from connectors.running.missing_fields import FieldCheck
+from connectors.running.nested import survey
 from connectors.running.plans import Place, Plan
 from connectors.running.windows import Window, superseded_in
 from datasources.datasets.loading import note_written
@@ -31,9 +33,8 @@ from edl.data.shapes import Shape, key_text
 from edl.data.types import Input
 from edl.engine.steering import park
 from edl.engine.superseding import leave_out, require_newer_lines
-from edl.engine.turns import newer_requests, takes_turns_in
-from edl.errors import Refused, Waiting
-from edl.models.requests import in_queue
+from edl.engine.turns import newer_requests
+from edl.errors import Refused
 from edl.registry import register
 from edl.states import Stage
 from edl.values import FieldType
@@ -48,10 +49,12 @@ class ConnectorProcessor(Feeding):
     _flow: Flow | None = None
     #: From `look_ahead`, for `prepare`.
     _findings: Mapping[Load, Findings] = {}
+    _fields_checked: FieldCheck | None = None
 
     @cached_property
     def connector(self) -> Connector | None:
-        return Connector.objects.filter(process=self.request.process_id).select_related("revision").first()
+        own = Connector.objects.filter(process=self.request.process_id)
+        return own.select_related("revision", "process__seen_fields__unexamined").first()
 
     @cached_property
     def revision(self) -> Revision:
@@ -99,7 +102,9 @@ class ConnectorProcessor(Feeding):
 
     @property
     def further_targets(self) -> Sequence[str]:
-        return [load.target for load in self.loads if load.target != self._queue]
+        """Also the datasets that it only looks in, so that no later load changes them under it."""
+        used = (place.pipe.waits_for(self.plan.organization) for place in self.plan.places)
+        return sorted({target for targets in used for target in targets if target != self._queue})
 
     @cached_property
     def _queue(self) -> str | None:
@@ -160,20 +165,36 @@ class ConnectorProcessor(Feeding):
         if self._is_disabled:
             park(self.request, DISABLED)  # This ends the lease, and so the turn.
             return
-        self._wait_for_lookups()
         if self.request.came_back and self.request.pending:
             self._refuse_blind_retry()
+        self._fields_checked = self._check_fields(self._survey_nested_values())
         self._findings = findings_ahead(self.request, self.plan, self.shape, self.loads)
 
-    def _wait_for_lookups(self) -> None:
-        """One that came back may be waiting for this one, and is not waited for."""
-        organization = self.plan.organization
-        read = {target for place in self.plan.places for target in place.pipe.waits_for(organization)}
-        earlier = in_queue().filter(pk__lt=self.request.pk, turn=F("arrival")).order_by("pk")
-        for target in sorted(read - {self._queue}):
-            if first := earlier.filter(takes_turns_in(organization.client_id, target)).first():
-                reason = f"{first} came first, and changes data that this connector uses."
-                raise Waiting(reason, over=lambda: False, retry_after=1)
+    def _survey_nested_values(self) -> set[str]:
+        """Decide the conventions of the paths that pipes read, and return the paths that the input has."""
+        request, findings, uses = self.request, self.shape.findings, self.plan.uses
+        if not uses.opened(findings.fields):
+            return set()
+        # The Lines were put in order by their keys, and a retry reads a value as the first turn did.
+        settled = {self.shape.spellings.get(field, field) for field in self.shape.key}
+        if request.started_at:
+            settled |= uses.settled_in(findings)
+        paths = survey(findings, uses, input_batches(request), self.convention, request.remembered, settled)
+        request.reading = findings.as_dict()
+        return paths
+
+    def _check_fields(self, paths: set[str]) -> FieldCheck:
+        request, fields = self.request, self.shape.findings.fields
+        check = FieldCheck(self.plan, SeenFields.of(self.connector, request.process_id), fields, paths)
+        missing = []
+        if request.read:
+            missing = check.missing(flows_ahead(request, self.plan, self.shape), reached_only=True)
+        elif fields:
+            check.check_header()
+            missing = check.missing((), reached_only=False)
+        if missing:
+            raise missing[0].refusal
+        return check
 
     def _refuse_blind_retry(self) -> None:
         """Refuse where nothing tells what newer items have given a destination."""
@@ -193,6 +214,8 @@ class ConnectorProcessor(Feeding):
         self.request.pinned = {**self.request.pinned, PINNED: self.revision.number, "ended": False}
         for warning in self.plan.lacking(self.shape.spellings) if self.request.read else ():
             WindowLog.objects.get_or_create(request=self.request, revision=self.revision, message=warning)
+        if self._fields_checked and not self.request.dry_run:
+            self._fields_checked.remember()
         for load, findings in self._findings.items():
             load.fit(findings)
         for load in self.loads:
@@ -240,9 +263,9 @@ class ConnectorProcessor(Feeding):
     def input_field(self, field: str) -> str | None:
         ends = [self._main[0]] if self._main else []
         for place in (*ends, *reversed(self.plan.places)):
-            names = place.trace(field).names
-            if len(names) == 1 and (found := spelling(self.shape.spellings, names[0])):
-                return found
+            found = {spelling(self.shape.spellings, name) for name in place.trace(field).names} - {None}
+            if len(found) == 1:
+                return found.pop()
         return None
 
     def as_they_came(self, batch: Batch) -> Batch:

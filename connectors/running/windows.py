@@ -20,6 +20,7 @@ from edl.data.batches import Batch
 from edl.data.cells import from_json
 from edl.data.columns import spelling
 from edl.data.findings import Findings
+from edl.data.names import folded
 from edl.data.outcomes import Fate, Outcome
 from edl.data.shapes import Shape
 from edl.engine.superseding import EVERYTHING, PRESENCE
@@ -65,11 +66,29 @@ class Window:
             items = self._not_superseded(Shape(Findings(), {}, key, self.flow.shape.settings), items)
         elif place.pipe.key:
             items = items.filter(~items.positions.is_in(self._overtaken))
+        elif self.superseded and self.processor.keyed:
+            items = self._as_loaded(place, items)
         with self.flow.working(place) as outcome:
             if len(items) and not self.request.dry_run:
-                place.pipe.send(items, outcome, self.request, place.label)
+                sent = self.flow.unambiguous(place, items, kept=place.pipe.key)
+                place.pipe.send(sent, outcome, self.request, place.label)
         self.flow.outputs[place] = self.flow.accepted(items)
         self.fates[Fate.PROCESSED].append(items.positions)
+
+    def _as_loaded(self, place: Place, items: Batch) -> Batch:
+        """A retry sends only what it loads: no field that a newer item has supplied, under any name."""
+        keyed, of_key = self.processor.keyed, self.processor.key
+        assert keyed is not None
+        sources = {field: place.rests_on(field) for field in items.fields}
+        key = [field for field, names in sources.items() if all(spelling(of_key, name) for name in names)]
+        marked: dict[str, pl.Series] = {}
+        for name, positions in self.superseded.items():
+            indexes = items.positions.is_in(positions.implode()).arg_true()
+            newer = {folded(source) for source in keyed.rests_on(name)}
+            stale = [f for f in items.fields if f not in key and newer & set(map(folded, sources[f]))]
+            for field in [name] if name in (PRESENCE, EVERYTHING) else stale:
+                marked[field] = pl.concat([marked.get(field, indexes.clear()), indexes])
+        return without(Shape(Findings(), {}, key, self.flow.shape.settings), items, marked)
 
     @property
     def _overtaken(self) -> list[int]:
@@ -163,7 +182,7 @@ class Window:
         if self.request.dry_run:
             outcome.results = notes
         elif self.request.process.has_output or self.request.process.synchronous:
-            outcome.results = list(flow.accepted(flow.lines[""]).items())
+            outcome.results = list(flow.unambiguous(self.plan.exit, flow.accepted(flow.lines[""])).items())
         return outcome
 
     def _keep(self, name: str, batch: Batch) -> None:

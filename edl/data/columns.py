@@ -17,6 +17,8 @@ from edl.values import FieldType
 
 _folded = lru_cache(maxsize=20_000)(folded)
 _QUOTED = [Kind.TEXT.value, Kind.DATE.value, Kind.DATETIME.value]
+#: Put before a field's name, for the field that holds those of its kinds which JSON cannot show.
+_KIND_OF = "(kind of) "
 
 
 def repeated(value: Any, size: int, dtype: Any) -> pl.Series:
@@ -126,7 +128,7 @@ def _document(text: str | None, kind: int) -> Any:
 def _follow(value: Any, path: Sequence[str]) -> Any:
     for part in path:
         if isinstance(value, dict):
-            value = value.get(part, ABSENT)
+            value = value.get(spelling(value, part), ABSENT)
         elif isinstance(value, list) and part.isdecimal() and int(part) < len(value):
             value = value[int(part)]
         elif value is not None:
@@ -185,6 +187,35 @@ def json_items(batch: Batch) -> pl.Series:
 def json_lines(batch: Batch) -> pl.Series:
     """Each on one line. A break can stand only between the members of nested JSON: strings escape theirs."""
     return json_items(batch).str.replace_many(["\n", "\r"], [" ", " "])
+
+
+def kinds_marked(batch: Batch) -> Batch:
+    """With further fields, so that dates and whole decimals keep their kinds on a way through JSON."""
+    marks = {}
+    for field, cells in columns_of(batch).items():
+        if cells.kinds is not None and (lost := _lost_in_json(cells)).any():
+            marks[_KIND_OF + field] = Cells.of_kind(cells.kinds.cast(pl.String), Kind.INTEGER).only(lost)
+    return rebuilt(batch, columns_of(batch) | marks) if marks else batch
+
+
+def kinds_restored(batch: Batch) -> Batch:
+    """The reverse of `kinds_marked`."""
+    if not (marks := [field for field in batch.fields if field.startswith(_KIND_OF)]):
+        return batch
+    columns = columns_of(batch)
+    for mark in marks:
+        kinds = columns.pop(mark).text.cast(pl.UInt8, strict=False)
+        if cells := columns.get(field := mark.removeprefix(_KIND_OF)):
+            marked = Cells(cells.text, kinds)
+            columns[field] = marked.where(_lost_in_json(marked).fill_null(False), cells)
+    return rebuilt(batch, columns)
+
+
+def _lost_in_json(cells: Cells) -> pl.Series:
+    lost = cells.are(Kind.DATE, Kind.DATETIME)
+    if (decimals := cells.are(Kind.DECIMAL)).any():
+        lost = lost | (decimals & ~cells.text.str.contains(".", literal=True))
+    return lost
 
 
 def deletions_marked(batch: Batch, field: str) -> Batch:

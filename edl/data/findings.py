@@ -3,6 +3,10 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+#: In `used`, for an input that an earlier Request has read already: the conventions that it decided, by
+#: field, and whether its text came from a table's cells.
+STATED, FROM_TABLE = "conventions", "from_table"
+
 
 @dataclass
 class Findings:
@@ -14,7 +18,7 @@ class Findings:
     #: Every field as the input spells it, in order, and the kinds of its values that are not null.
     fields: list[str] = field(default_factory=list)
     kinds: dict[str, list[int]] = field(default_factory=dict)
-    #: The decimal mark or date order of each field, and the type that it was surveyed as.
+    #: The decimal mark or date order of each field or path, and the type that it was surveyed as.
     conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
     surveyed: dict[str, str] = field(default_factory=dict)
     #: How many items repeat an earlier item's key, the first such keys, and how keys were read.
@@ -23,6 +27,11 @@ class Findings:
     key_signature: str = ""
     #: How many items the processor made one with an earlier item. They are in no Line, and count as skipped.
     merged: int = 0
+
+    @property
+    def is_table(self) -> bool:
+        """Whether its text stood in a table's cells, which spell JSON out."""
+        return self.noun == "Row" or bool(self.used.get(FROM_TABLE))
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

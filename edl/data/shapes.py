@@ -1,6 +1,7 @@
 """How a Process sees an input: its fields under the Process's names, typed, and its items' keys."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -8,7 +9,8 @@ import polars as pl
 from edl import values
 from edl.data.batches import Batch, Item
 from edl.data.cells import Kind, to_json
-from edl.data.findings import Findings
+from edl.data.columns import spelling
+from edl.data.findings import STATED, Findings
 from edl.data.json_text import json_strings
 from edl.data.names import match_names
 from edl.data.outcomes import Outcome
@@ -16,6 +18,8 @@ from edl.values import Convention, FieldType
 
 #: An index entry on PostgreSQL holds about 2,700 bytes.
 MAX_KEY_BYTES = 2000
+#: The types whose values have no conventions.
+UNSURVEYED = (FieldType.TEXT, FieldType.JSON, FieldType.BOOLEAN)
 _TOO_LONG = f"The key is longer than {MAX_KEY_BYTES:,} bytes."
 
 
@@ -63,16 +67,39 @@ class Shape:
         return self.declared.get(field) or values.type_of(self.kinds(field))
 
     def convention(self, field: str) -> Convention:
-        stored = self.findings.conventions.get(self.spellings.get(field, field))
-        return self.settings if stored is None else Convention(**stored)
+        return self._decided(self.spellings.get(field, field)) or self.settings
+
+    def _decided(self, name: str) -> Convention | None:
+        if (stored := self.findings.conventions.get(name)) is None:
+            return None
+        own, stated = Convention(**stored), self.findings.used.get(STATED)
+        if stated is None:
+            return own
+        if (found := spelling(stated, name)) is None:
+            # These values are only a part of a column, so the usual reading of `1.234` may be the wrong one.
+            return own if own.decimal_mark or own.date_order else replace(own, mixed=True)
+        return Convention(**stated[found] | self.settings.as_dict() | {"time_zone": own.time_zone})
+
+    def shared_convention(self, names: Iterable[str]) -> Convention | None:
+        """That of text from any of these columns or paths of the input, if those that have one agree."""
+        columns = (spelling(self.findings.conventions, name) for name in names)
+        found = {self._decided(column) for column in columns if column}
+        return found.pop() if len(found) == 1 else None
+
+    @property
+    def unclear_convention(self) -> Convention:
+        """For text of no one column. Where the input has decimal commas, it must be clear by itself."""
+        findings = self.findings
+        decided = [*findings.conventions.values(), *findings.used.get(STATED, {}).values()]
+        commas = any(found.get("decimal_mark") == "," or found.get("mixed") for found in decided)
+        return replace(self.settings, mixed=commas or findings.decimal_hint == ",")
 
     def to_survey(self) -> dict[str, FieldType]:
         """The input's fields in which people's spellings of numbers or dates must be read."""
-        plain = (FieldType.TEXT, FieldType.JSON, FieldType.BOOLEAN)
         return {
             self.spellings[field]: type
             for field, type in self.declared.items()
-            if field in self.spellings and type not in plain and Kind.TEXT in self.kinds(field)
+            if field in self.spellings and type not in UNSURVEYED and Kind.TEXT in self.kinds(field)
         }
 
     def key_signature(self) -> str:
@@ -80,18 +107,20 @@ class Shape:
         surveyed = self.to_survey()
         return to_json(
             [
-                [spelling, self.type(field), self.convention(field).as_dict() if spelling in surveyed else 0]
+                [spelt, self.type(field), self.convention(field).as_dict() if spelt in surveyed else 0]
                 for field in self.key
-                for spelling in [self.spellings.get(field)]
+                for spelt in [self.spellings.get(field)]
             ]
         )
 
     def parse(self, batch: Batch, field: str, outcome: Outcome | None = None) -> pl.Series:
         """A field's typed values. What cannot be read exactly is null, and is rejected in `outcome`."""
         text, kinds, type = batch.text(field), batch.kinds(field), self.type(field)
-        if type == FieldType.JSON and self.findings.noun != "Row":
+        if type == FieldType.JSON and not self.findings.is_table:
             # Only a table's cell spells JSON out. Elsewhere "12" is a string, and stays one.
             kinds = batch.every_kind(field)
+        elif type == FieldType.JSON and kinds is not None and kinds.is_in([Kind.TEXT, Kind.ABSENT]).all():
+            kinds = None
         parsed = values.parse(text, kinds, type, self.convention(field))
         if outcome is not None and parsed.causes is not None:
             outcome.reject_values(batch.positions, field, text, parsed.causes)

@@ -85,12 +85,8 @@ class Evaluation:
 
     def holds(self, tree: Node) -> pl.Series:
         """Which items pass a condition. A field that it lacks never holds back a deletion."""
-        return operator.or_(*self.verdicts(tree))
-
-    def verdicts(self, tree: Node) -> tuple[pl.Series, pl.Series]:
-        """Where a condition is true, and the deletions that lack the fields to tell. Absent is as null."""
         verdict = self.whole(tree)
-        return verdict.fill_null(False), verdict.is_null() & self.lacking & self.batch.deletes
+        return verdict.fill_null(False) | (verdict.is_null() & self.lacking & self.batch.deletes)
 
     def whole(self, tree: Node) -> Any:
         """The value for every item."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from edl.data.names import folded
 from edl.errors import Refused
 
 NUMBER, TEXT, BOOLEAN, DATE, DATETIME = "decimal", "text", "boolean", "date", "datetime"
@@ -45,6 +46,12 @@ def fields_of(trees: Iterable[Node]) -> dict[str, str]:
         if node.op in ("field", "has") and found.get(node.value, TEXT) == TEXT:
             found[node.value] = TEXT if node.type == ANY or node.op == "has" else node.type
     return found
+
+
+def fields_needed_by(tree: Node) -> list[str]:
+    """The fields that it cannot do without: all but those that it asks for with `has`."""
+    optional = {folded(node.value) for node in tree.walk() if node.op == "has"}
+    return [name for name in fields_of([tree]) if folded(name) not in optional]
 
 
 def fields_given(tree: Node) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Guarantee 4: the result is that of applying the items one by one, in the order of their arrival."""
 
+import json
 import random
 
 import pytest
@@ -98,10 +99,32 @@ def test_several_workers_leave_each_key_s_last_accepted_item(postgresql, product
 def test_a_lookup_waits_for_an_earlier_load_of_its_dataset(sqlite, products):
     connector = make_connector(pipe("Lookup", dataset="products", fields=["name"]))
     earlier = submit(process_of(products), [{"sku": "a", "name": "A"}])
-    request = work_on(run_connector(connector, [{"sku": "a"}]), timeout=0.3)
-    assert f"{earlier} came first" in waiting_for(request)
-    work_on(earlier)
+    request = run_connector(connector, [{"sku": "a"}])
+    assert f"{earlier}, which came first" in waiting_for(request)
     assert counts(work_on(request, timeout=60)) == {"read": 1, "processed": 1}
+
+
+def test_a_later_load_waits_for_a_run_that_looks_in_its_dataset(database, products):
+    run(products, "sku,name\na,old\n")
+    copy = make_dataset("copy")
+    lookup = pipe("Lookup", dataset="products", fields=["name"])
+    looking = run_connector(make_connector(lookup, pipe("LoadDataset", dataset="copy")), [{"sku": "a"}])
+    run(products, "sku,name\na,new\n")
+    work_on(looking, timeout=60)
+    assert (rows(copy), rows(products)) == ([("a", "old")], [("a", "new", None)])
+
+
+def test_a_retry_sends_nothing_that_a_newer_item_has_supplied(sqlite, products, receiver):
+    send = [pipe("Map", rename={"stock": "amount"}), pipe("Send", type="wsrest", path=receiver.url)]
+    connector = make_connector(RENAMED, STRICT, LOAD, *send)
+    old = run(connector.process, "id,name,qty\na,A1,1\nb,B1,1\n")
+    run(connector.process, "id,qty\na,9\n")
+    upgrade_connector(connector, {"pipes": [RENAMED, LOAD, *send]})
+    retry(old)
+    assert json.loads(receiver.calls[-1].body) == [
+        {"sku": "a", "name": "A1"},
+        {"sku": "b", "name": "B1", "amount": "1"},
+    ]
 
 
 def test_a_retry_with_a_made_key_is_refused_once_the_newer_lines_are_gone(sqlite, products):

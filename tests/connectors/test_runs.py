@@ -113,10 +113,19 @@ def test_a_table_s_constraint_rejects_one_item_with_all_its_children(erp):  # no
     assert ask("SELECT sku, CAST(amount AS text) FROM prices") == [("A", "1.5")]
 
 
-def test_the_log_warns_of_a_field_that_the_input_lacks(sqlite):
-    request = run(
-        make_connector(pipe("Filter", condition="brnad = 'Acme' and SKU <> ''")).process,
-        "sku,brand\na,Acme\n",
-    )
-    warnings = [entry["message"] for entry in run_document(request)["log"] if entry["level"] == "WARNING"]
-    assert warnings == ['The input has no field "brnad", which the pipe "Filter" names.']
+def test_the_log_warns_of_a_field_that_only_earlier_inputs_had(sqlite):
+    process = make_connector(pipe("Filter", condition="brand = 'Acme'")).process
+    run(process, "sku,brand\na,Acme\n")
+    log = run_document(run(process, "sku,stock\na,1\n"))["log"]
+    warnings = [entry["message"] for entry in log if entry["level"] == "WARNING"]
+    assert warnings == ['The input has no field "brand", which the pipe "Filter" names.']
+
+
+def test_a_load_deletes_by_the_supplier_s_own_flag(sqlite):
+    products = make_dataset()
+    load = pipe("LoadDataset", dataset="products", delete_when="status = 'D'")
+    process = make_connector(pipe("Map", rename={"Status-Code": "status"}), load).process
+    assert 'delete_when: No field "status"' in run(process, "sku,name\na,saw\n").error
+    run(process, "sku,Status-Code\na,N\nb,N\n")
+    assert counts(run(process, "sku,Status-Code\na,D\nb,N\n")) == {"read": 2, "deleted": 1, "unchanged": 1}
+    assert [record["sku"] for record in records(products)] == ["b"]

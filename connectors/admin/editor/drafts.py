@@ -10,7 +10,10 @@ from django.utils.datastructures import MultiValueDict
 from connectors import descriptors
 from connectors.admin.editor.forms import HeadForm, PipeForm
 from connectors.admin.editor.samples import Sample
+from connectors.models import SeenFields
 from connectors.previews import preview
+from connectors.running.missing_fields import FieldCheck, Missing
+from connectors.running.plans import Plan
 from edl.errors import LoadbayError, Refused
 
 
@@ -51,7 +54,12 @@ class Draft:
             self.errors[str(form.prefix)] = named[2]
         return int(named[1]) - 1
 
-    def tried(self, sample: Sample | None) -> dict[str, str]:
+    def _flag(self, missing: Sequence[Missing]) -> None:
+        """Such a fault does not stop a save, since the field may be in an input that is yet to come."""
+        for found in reversed(missing):
+            self.blame(found.refusal)
+
+    def tried(self, sample: Sample | None, seen: SeenFields) -> dict[str, str]:
         """The items after each pipe, as far as the pipes are sound. Those that enter are under ""."""
         organization, pipes = self.head.cleaned_data.get("organization"), self.pipes
         if organization is None:
@@ -66,11 +74,25 @@ class Draft:
             except LoadbayError as error:
                 pipes = pipes[: min(self.blame(error), len(pipes) - 1)]
         if sample is None:
+            if seen.fields:
+                self._flag(
+                    FieldCheck(Plan(stored, organization), seen, (), ()).missing((), reached_only=False)
+                )
             return {}
         try:
-            result = preview(stored, organization, sample.items, sample.findings, sample.format_options)
+            result = preview(
+                stored,
+                organization,
+                sample.items,
+                sample.findings,
+                sample.format_options,
+                rest=[sample.evidence],
+                remembered=sample.remembered,
+                seen=seen,
+            )
         except LoadbayError as error:
             self.blame(error)
             return {}
+        self._flag(result.missing)
         shown = sample.shown_steps(result)
         return {str(self.forms[index].prefix) if index >= 0 else "": html for index, html in shown.items()}

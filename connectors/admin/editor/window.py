@@ -14,7 +14,7 @@ from connectors.admin.editor.drafts import Draft, pipe_form
 from connectors.admin.editor.forms import HeadForm, PipeForm
 from connectors.admin.editor.samples import Sample
 from connectors.feeding import sources_of
-from connectors.models import Connector, SavedPipe
+from connectors.models import Connector, SavedPipe, SeenFields
 from connectors.pipes.base import pipes
 from datasources.models import Dataset
 from edl.access import visible
@@ -118,7 +118,9 @@ class EditorAdmin(OwnedAdmin):
                 draft.blame(error)
                 return {"errors": draft.errors}
         sealed = request.POST.get("sample")
-        return {"samples": draft.tried(Sample.opened(sealed) if sealed else None), "errors": draft.errors}
+        seen = SeenFields.of(row if isinstance(row, Connector) else None)
+        samples = draft.tried(Sample.opened(sealed) if sealed else None, seen)
+        return {"samples": samples, "errors": draft.errors}
 
     def _unchanged(self, row: Any, data: MultiValueDict) -> Pipes:
         version, _, stored = self.current(row) if row else (0, {}, [])

@@ -7,4 +7,5 @@ class DatasourcesConfig(AppConfig):
     api_urls = "datasources.api.urls"
 
     def ready(self) -> None:
+        import datasources.outputs.receivers
         import datasources.sources.receivers  # noqa: F401

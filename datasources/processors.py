@@ -9,6 +9,7 @@ import datasources.formats.commercetools
 import datasources.formats.csv
 import datasources.formats.xlsx
 import datasources.formats.xml
+import datasources.outputs.corrections
 import datasources.push.source
 import datasources.safety.editing
 import datasources.safety.guards

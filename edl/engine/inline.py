@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any
 
@@ -24,6 +24,8 @@ from edl.states import Stage
 logger = logging.getLogger("loadbay.engine")
 
 _POLL_SECONDS = 0.02
+#: In `Request.pinned`: the id of a Request that was added at this one's end, and completes its work.
+FOLLOW_UP = "follow_up"
 
 
 def add_request(process: Process | str, data: Any = None, **options: Any) -> Request:
@@ -49,12 +51,15 @@ def work_on(
 ) -> Request:
     """Work until the Request ends or is parked, or no new work is to begin after `timeout` seconds.
 
-    With `help_others`, work also on what it waits for, which may have no other worker.
+    With `help_others`, work also on what it waits for and on its follow-up, which may have no other worker.
     """
     pk = request.pk if isinstance(request, Request) else request
     deadline = math.inf if timeout is None else time.monotonic() + timeout
     with _assistants(threads - 1) as at_work:
         latest = _work(pk, deadline, help_others, at_work)
+        if latest and help_others and (follow_up := latest.pinned.get(FOLLOW_UP)):
+            with suppress(Request.DoesNotExist):  # Retention has removed it.
+                _work(follow_up, deadline, help_others, at_work)
     wake_request(pk)
     return latest or _latest(pk)
 

@@ -21,6 +21,7 @@ from edl.engine.turns import leave_seats, next_turn
 from edl.errors import Held, Hold
 from edl.inputs.forgetting import forget_if_not_stored
 from edl.models import Cause, Line, Request, Result
+from edl.outputs.records import queuing_removals
 from edl.processor import Processor, processor_for
 from edl.signals import request_ended
 from edl.states import Move, Stage, Status
@@ -49,7 +50,8 @@ def advance(lease: Lease, request: Request) -> Line | None:
     with lease.transaction():
         processor = processor_for(request)
         if request.stage == Stage.APPLY:
-            processor.finish()
+            with queuing_removals(processor):
+                processor.finish()
         _conclude(lease, processor)
     return None
 

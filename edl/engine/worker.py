@@ -13,7 +13,6 @@ from django.db.models.functions import Now
 
 from edl.engine import causes, error_lines, readiness, stages
 from edl.engine.counts import count
-from edl.engine.deliveries import deliver
 from edl.engine.failures import explain, is_outage
 from edl.engine.heartbeat import heartbeat
 from edl.engine.leases import Lease, LeaseLost, claim, in_seconds
@@ -23,6 +22,7 @@ from edl.engine.windows import LineRun
 from edl.errors import LoadbayError, Waiting, is_failure
 from edl.logs import about
 from edl.models import Cause, Line, OutputContent, Request
+from edl.outputs.sending import deliver
 from edl.signals import working_for
 from edl.states import Move
 

@@ -9,7 +9,7 @@ from edl.models.work import Work
 
 
 class OutputContent(Work):
-    """One output of one Line: tracked, and retried, by itself."""
+    """One output of one Line, or of changes that no item has made: tracked, and retried, by itself."""
 
     request = models.ForeignKey(Request, models.CASCADE, related_name="outputs")
     line = models.ForeignKey(
@@ -20,6 +20,8 @@ class OutputContent(Work):
     executed_at = models.DateTimeField("execution date", null=True)
     content = models.TextField(blank=True)
     reply = models.TextField(blank=True)
+    #: Set when content ahead of it has taken on the newest values, so that this one must too.
+    overtaken = models.BooleanField(default=False, db_default=False, editable=False)
     #: Of its Cause, while it is in Error.
     digest = models.BigIntegerField(null=True, editable=False)
 

@@ -112,6 +112,8 @@ class ConfigurationOutput(models.Model):
     )
     type = models.CharField("output type", max_length=120, help_text="Where the content goes.")
     options = models.JSONField(default=dict, blank=True, help_text="The output type's settings.")
+    #: By target, the fields that it has sent. Null where its items are not the records as they were loaded.
+    sent_fields = models.JSONField(default=dict, blank=True, editable=False)
 
     class Meta:
         verbose_name = "output"

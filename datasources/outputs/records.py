@@ -19,7 +19,7 @@ from edl.data.names import match_names
 from edl.data.shapes import Shape
 from edl.engine.deliveries import outputs_of
 from edl.models import ConfigurationOutput, OutputContent
-from edl.outputs.records import DELETE, OutputRecords, records_of
+from edl.outputs.records import DELETE, OutputRecords, field_names, records_of
 from edl.processor import Processor
 from edl.values import Convention
 
@@ -38,10 +38,11 @@ class DatasetRecords(OutputRecords):
     def corrected(self, items: list[Any], output: ConfigurationOutput, *, overtaken: bool) -> list[Any]:
         if self.skips_empty and not overtaken:
             items = [{name: value for name, value in item.items() if value is not None} for item in items]
-        table, batch = self.table, Batch.of_items(items)
+        table = self.table
         types = {field: column.type for field, column in table.columns.items()}
-        shape = Shape(Findings(fields=list(batch.fields)), types, table.key, Convention(decimal_mark="."))
-        keys = shape.keys(view := shape.view(batch))
+        shape = Shape(Findings(fields=field_names(items)), types, table.key, Convention(decimal_mark="."))
+        named = [shape.spellings.get(field, field) for field in table.key]
+        keys = shape.keys(shape.view(Batch.of_items([{n: item.get(n) for n in named} for item in items])))
         distinct = keys.drop_nulls().unique()
         found, marks = table.fetch(bare_records(table, distinct), [], lock=False)
         present, held = distinct[found], marks.marks[tags.TAGS]
@@ -51,7 +52,7 @@ class DatasetRecords(OutputRecords):
         stored, tags_of = self._stored(present, table.columns), dict(zip(present, held, strict=True))
         names = self._names(output)
         corrected = []
-        for item, typed, key in zip(items, shape.items(view), keys, strict=True):
+        for item, typed, key in zip(items, shape.items(shape.view(Batch.of_items(items))), keys, strict=True):
             if key in gone and not item.get(DELETE):
                 item = {shape.spellings[field]: typed[field] for field in table.key} | {DELETE: True}
             elif key in stored and item.get(DELETE):

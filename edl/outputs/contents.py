@@ -15,7 +15,7 @@ from edl.engine.superseding import applied_items
 from edl.engine.turns import newer_requests, takes_turns_in
 from edl.errors import Refused
 from edl.models import ConfigurationOutput, Line, OutputContent, Request, Result
-from edl.outputs.records import DELETE, OutputRecords, records_of
+from edl.outputs.records import DELETE, OutputRecords, field_names, records_of
 from edl.outputs.superseded import still_current
 from edl.processor import Processor
 from edl.states import Status
@@ -36,7 +36,7 @@ def write_content(lease: Lease, content: OutputContent, processor: Processor) ->
     if content.content and not overtaken:
         return True
     if records and records.sent_as_loaded and type(processor).write_output is Processor.write_output:
-        items = from_json(content.content or to_json(_items(processor, content)))
+        items = from_json(content.content) if content.content else _items(processor, content)
         corrected = records.corrected(items, output, overtaken=overtaken)
         _note_fields(output, records.target, corrected)
         if overtaken and corrected != items:
@@ -84,7 +84,7 @@ def _is_overtaken(
 
 
 def _note_fields(output: ConfigurationOutput, target: str, items: list[Any] | None) -> None:
-    names = {name: None for item in items or () for name in item if name != DELETE}
+    names = {name: None for name in field_names(items or []) if name != DELETE}
     fields = None if items is None else list(dict.fromkeys(output.sent_fields.get(target) or ()) | names)
     if (noted := output.sent_fields | {target: fields}) != output.sent_fields:
         ConfigurationOutput.objects.filter(pk=output.pk).update(sent_fields=noted)

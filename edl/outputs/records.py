@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from functools import singledispatch
+from itertools import chain
 from typing import Any
 
 from edl.models import ConfigurationOutput
@@ -25,6 +26,11 @@ class OutputRecords(ABC):
     @abstractmethod
     def queuing_changes(self) -> AbstractContextManager[None]:
         """Queue content for the records that the Request changes within this block."""
+
+
+def field_names(items: list[Any]) -> list[str]:
+    """Most items have the same fields, so each list of names is looked at once."""
+    return list(dict.fromkeys(chain.from_iterable(dict.fromkeys(map(tuple, items)))))
 
 
 @singledispatch

@@ -8,10 +8,11 @@ from django.db.models import Count, OuterRef, QuerySet, Subquery, Sum
 from django.urls import reverse
 
 from connectors.descriptors import flat_pipes
-from connectors.models import Capture, Connector, Stream, Waiting
+from connectors.models import Capture, Connector, Stream, Undelivered, Waiting
 from connectors.models.streams import PROCESSOR
 from connectors.outbound import clock
 from connectors.outbound.destinations.types import destinations
+from connectors.outbound.status import Condition
 from datasources.monitors import dataset_node
 from edl.engine import readiness
 from edl.models.requests import in_queue
@@ -85,19 +86,32 @@ def stalled_streams(scope: Scope) -> Iterator[Problem]:
             yield Problem(kind, stream.origin, stream.organization_id, title, detail, *place, alerts=alerts)
 
 
+@attention("connectors.view_stream")
+def restored_streams(scope: Scope) -> Iterator[Problem]:
+    for stream in scope.owned(Stream.objects.select_related("state")).filter(
+        state__restored_at__isnull=False
+    ):
+        title, detail = f"{stream}: check the destination after the restore", Condition.RESTORED.value[1]
+        place = (_path(stream), stream.state.restored_at, _node(stream))
+        yield Problem("stalled", stream.origin, stream.organization_id, title, detail, *place)
+
+
 @metrics()
 def streams(scope: Scope) -> Iterator[Gauge]:
     backlog = Gauge("stream_backlog", "Changes that wait for a Request of their stream.")
     stalled = Gauge("stream_stalled", "1 while a stream that is not paused sends nothing of what is due.")
+    undelivered = Gauge("stream_undelivered", "Records that a stream has failed to deliver.")
     rows, now = list(_streams(scope)), clock.now()
     own = {"stream__in": [stream.pk for stream in rows]}
     captured = dict(Capture.objects.filter(**own).values_list("stream").annotate(Sum("size")))
     waiting = dict(Waiting.objects.filter(**own, since__lte=now).values_list("stream").annotate(Count("key")))
+    failed = dict(Undelivered.objects.filter(**own).values_list("stream").annotate(Count("key")))
     for stream in rows:
         owner = stream.organization_id
+        undelivered.add(owner, failed.get(stream.pk, 0), stream=stream.key)
         backlog.add(owner, captured.get(stream.pk, 0) + waiting.get(stream.pk, 0), stream=stream.key)
         stalled.add(owner, bool(_stalled_since(stream, now)) and not stream.state.paused, stream=stream.key)
-    yield from (backlog, stalled)
+    yield from (backlog, stalled, undelivered)
 
 
 _SENDING = {"Send": "Sends", "Index": "Search index", "LoadTable": "Table"}

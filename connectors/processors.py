@@ -8,6 +8,7 @@ import connectors.outbound.destinations.index
 import connectors.outbound.destinations.rest
 import connectors.outbound.destinations.webhook
 import connectors.outbound.processor
+import connectors.outbound.runs
 import connectors.outputs
 import connectors.pipes.checking
 import connectors.pipes.loading

@@ -7,5 +7,6 @@ class DatasourcesConfig(AppConfig):
     api_urls = "datasources.api.urls"
 
     def ready(self) -> None:
+        import datasources.datasets.receivers
         import datasources.outputs.receivers
         import datasources.sources.receivers  # noqa: F401

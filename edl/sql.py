@@ -5,11 +5,13 @@ A frame's columns carry their SQL names. `types` gives the SQL type of each.
 
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import polars as pl
 from django.db.backends.base.base import BaseDatabaseWrapper as Connection
+
+from edl.signals import deleting_rows
 
 _ESCAPES = {"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
 _UTC = pl.Datetime("us", "UTC")
@@ -87,7 +89,9 @@ def delete(connection: Connection, table: str, keys: pl.DataFrame, types: Mappin
         return
     given = Rows(connection, keys, types)
     columns, wanted = ", ".join(map(quote, keys.columns)), ", ".join(given[name] for name in keys.columns)
-    with connection.cursor() as cursor:
+    with connection.cursor() as cursor, ExitStack() as stack:
+        for _, context in deleting_rows.send(sender=None, alias=connection.alias, table=table):
+            stack.enter_context(context)  # type: ignore[arg-type]
         cursor.execute(
             f"DELETE FROM {table_name(table)} WHERE ({columns}) IN (SELECT {wanted} FROM {given.source})",
             given.parameters,

@@ -2,11 +2,12 @@
 
 import json
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from connectors.models import Stream
 from connectors.outbound.destinations.types import destinations
 from connectors.outbound.dispatch import dispatch
+from connectors.outbound.status import standing_of
 from connectors.outbound.steering import drain, put_in_force
 from datasources.datasets.table import DatasetTable
 from datasources.loader.loader import Loader, Rules
@@ -31,6 +32,24 @@ def make_stream(destination, type="rest", key="to-shop", children=(), **fields):
         stream.children.create(**child)
     put_in_force(stream)
     return stream
+
+
+@transaction.atomic
+def change(stream, **fields):
+    for name, value in fields.items():
+        setattr(stream, name, value)
+    stream.save()
+    put_in_force(stream)
+
+
+def state_of(stream):
+    return standing_of(stream).condition.label
+
+
+def execute(statement):
+    """Run SQL as a program outside Loadbay would."""
+    with connection.cursor() as cursor:
+        cursor.execute(statement)
 
 
 def sync(stream):
@@ -68,18 +87,25 @@ def sent(receiver):
 
 
 class Shop:
-    """A route for a receiver. It answers `status` to any call with an item that `refuses` picks."""
+    """A route for a receiver. It answers `status` to any call with an item that `refuses` picks.
 
-    def __init__(self, refuses=lambda item: False, status=422):
-        self.records, self.refuses, self.status = {}, refuses, status
+    It knows a record by the field `by`, and ignores a call whose Idempotency-Key it has already taken.
+    """
+
+    def __init__(self, refuses=lambda item: False, status=422, by="sku"):
+        self.records, self.refuses, self.status, self.by, self.taken = {}, refuses, status, by, set()
 
     def __call__(self, call):
-        items = items_of(call)
+        items, key = items_of(call), call.headers["Idempotency-Key"]
         if bad := [item for item in items if self.refuses(item)]:
-            return Answer(self.status, f"{bad[0]['sku']} has no such category")
-        for item in items:
+            return Answer(self.status, f"{bad[0][self.by]} has no such category")
+        for item in () if key in self.taken else items:
             if item.get("_delete"):
-                self.records.pop(item["sku"], None)
+                self.records.pop(item[self.by], None)
             else:
-                self.records[item["sku"]] = item
+                self.records[item[self.by]] = item
+        self.taken.add(key)
         return Answer(200, "thanks")
+
+    def column(self, field):
+        return {key: record.get(field) for key, record in self.records.items()}

@@ -14,10 +14,10 @@ from django.utils.html import format_html
 from django.utils.timesince import timesince
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
-from connectors.models import Stream, StreamChild
+from connectors.models import Stream, StreamChild, Undelivered
 from connectors.outbound import steering
 from connectors.outbound.destinations.types import destinations
-from connectors.outbound.status import Standing, error_lines, standing_of
+from connectors.outbound.status import Condition, Standing, error_lines, standing_of
 from edl.admin import (
     ConfinedInline,
     Menu,
@@ -35,12 +35,24 @@ from edl.admin import (
 from edl.option_fields import NamesField
 
 _FAILURES_SHOWN = 200
+#: Any other condition is a warning.
+_TONES = {
+    Condition.WAITING: "bad",
+    Condition.SENDING: "busy",
+    Condition.WAITS_FOR_RUN: "plain",
+    Condition.IN_STEP: "good",
+}
 
 
 def _standing(stream: Stream) -> Standing:
     if "standing" not in stream.__dict__:
         stream.__dict__["standing"] = standing_of(stream)
     return stream.__dict__["standing"]
+
+
+def _can_retry(stream: Stream) -> bool:
+    standing = _standing(stream)
+    return bool(standing.failures or standing.undelivered or standing.retrying or standing.waiting_for)
 
 
 class ChildForm(forms.ModelForm):
@@ -66,7 +78,10 @@ class StreamAdmin(OptionsMixin, OwnedAdmin):
     add_fieldsets = (
         (None, {"fields": ("organization", "key", "name", "dataset", "model", "continuous")}),
         ("Destination", {"fields": ("destination_type", "destination")}),
-        ("What is sent", {"fields": ("filter", "connector", "send_deletions", "info_expression")}),
+        (
+            "What is sent",
+            {"fields": ("filter", "connector", "send_existing", "send_deletions", "info_expression")},
+        ),
         ("Grouping, batches and retries", {"fields": tuple(settings.LOADBAY_STREAM_DEFAULTS)}),
     )
     fieldsets: ClassVar[Any] = (("Now", {"fields": ("overview",)}), *add_fieldsets)
@@ -118,17 +133,14 @@ class StreamAdmin(OptionsMixin, OwnedAdmin):
     @admin.display(description="State")
     def condition(self, stream: Stream) -> str:
         standing = _standing(stream)
-        if standing.paused:
-            return badge("Paused", "warning")
-        if standing.waiting_for:
-            return format_html('<span title="{}">{}</span>', standing.waiting_for, badge("Waiting", "bad"))
-        if standing.backlog or standing.copying:
-            return badge("Sending", "busy") if stream.continuous else badge("Waits for its job")
-        return badge("Needs a look", "warning") if standing.failures else badge("In step", "good")
+        state = badge(standing.condition.label, _TONES.get(standing.condition, "warning"))
+        return format_html('<span title="{}">{}</span>', standing.explanation, state)
 
     def backlog(self, stream: Stream) -> str:
         standing = _standing(stream)
-        return f"{standing.backlog:,}{' and more' if standing.copying else ''}"
+        if standing.copying:
+            return f"{standing.backlog:,} and more" if standing.backlog else "Being worked out"
+        return f"{standing.backlog:,}"
 
     @admin.display(description="Oldest change")
     def oldest(self, stream: Stream) -> str:
@@ -142,7 +154,8 @@ class StreamAdmin(OptionsMixin, OwnedAdmin):
     @admin.display(description="Failures")
     def failed(self, stream: Stream) -> str:
         standing = _standing(stream)
-        count = link(self.url("failures", stream.pk), f"{standing.failures:,}") if standing.failures else 0
+        failures = max(standing.failures, standing.undelivered)
+        count = link(self.url("failures", stream.pk), f"{failures:,}") if failures else 0
         return format_html(
             "{}{}", count, f" ({standing.retrying:,} being retried)" if standing.retrying else ""
         )
@@ -151,7 +164,7 @@ class StreamAdmin(OptionsMixin, OwnedAdmin):
     def overview(self, stream: Stream) -> str:
         standing = _standing(stream)
         requests = f"{reverse('admin:edl_request_changelist')}?{urlencode({'origin': stream.origin})}"
-        why = {"Why it waits": standing.waiting_for} if standing.waiting_for and not standing.paused else {}
+        why = {} if standing.condition == Condition.IN_STEP else {"Why": standing.explanation}
         return facts(
             {
                 "State": self.condition(stream),
@@ -174,22 +187,32 @@ class StreamAdmin(OptionsMixin, OwnedAdmin):
         steering.resume(stream)
         return f"{stream} goes on."
 
-    @button(
-        "Retry", when=lambda s: _standing(s).failures or _standing(s).retrying or _standing(s).waiting_for
-    )
+    @button("Retry", when=_can_retry)
     def retry(self, request: HttpRequest, stream: Stream) -> str:
-        return f"{stream} tries again now. Error lines that are sent again: {steering.retry(stream):,}."
+        return f"{stream} tries again now. Records that are sent again: {steering.retry(stream):,}."
 
     @button("Send everything", confirm="Send every record, also those that the destination already has?")
     def send_everything(self, request: HttpRequest, stream: Stream) -> str:
         steering.send_everything(stream)
         return f"{stream} sends every record{'' if stream.continuous else ' when its job next runs'}."
 
+    @button(
+        "Confirm the destination",
+        when=lambda stream: _standing(stream).restored,
+        confirm="Have the records that were created after the backup been loaded again, or deleted there?",
+    )
+    def confirm_destination(self, request: HttpRequest, stream: Stream) -> str:
+        steering.confirm_destination(stream)
+        return f"{stream} no longer warns of the restore."
+
     @page()
     def failures(self, request: HttpRequest, stream: Stream) -> Any:
         lines = error_lines(stream).only("key", "cause", "error").order_by("-pk")[:_FAILURES_SHOWN]
-        body = table(
-            ["Key", "Cause", "Error line"],
-            [(line.key, line.cause or line.error, link(line)) for line in lines],
-        )
+        rows = [(line.key, line.cause or line.error, link(line)) for line in lines]
+        keys = Undelivered.objects.filter(stream=stream).exclude(key__in=[key for key, *_ in rows if key])
+        given_up = keys.order_by("key").values_list("key", flat=True)[: _FAILURES_SHOWN - len(rows)]
+        rows += [
+            (key, "It was not delivered, and has no open Error line of its own.", "") for key in given_up
+        ]
+        body = table(["Key", "Cause", "Error line"], rows)
         return self.render(request, "edl/page.html", stream, title=f"Newest failures of {stream}", body=body)

@@ -1,4 +1,4 @@
-from connectors.api import connectors, runs
+from connectors.api import connectors, runs, streams
 from edl.api.routes import route
 
 urlpatterns = [
@@ -17,4 +17,6 @@ urlpatterns = [
     route("connectors/<str:key>/runs", runs.Runs),
     route("connectors/<str:key>/runs/<int:id>", runs.OneRun, "run"),
     route("connectors/<str:key>/runs/<int:id>/status", runs.RunStatus),
+    route("streams/<str:key>", streams.OneStream, "stream"),
+    route("streams/<str:key>/runs", streams.StreamRuns),
 ]

@@ -1,4 +1,4 @@
-from connectors.models.changes import Capture, Delivery, InFlight, Waiting
+from connectors.models.changes import Capture, Delivery, InFlight, Undelivered, Waiting
 from connectors.models.connectors import Connector, Revision, SavedPipe, SavedPipeVersion
 from connectors.models.drafts import Draft, Layout
 from connectors.models.operations import ImportedResult
@@ -21,6 +21,7 @@ __all__ = [
     "Stream",
     "StreamChild",
     "StreamState",
+    "Undelivered",
     "Waiting",
     "WindowLog",
 ]

@@ -11,6 +11,7 @@ from typing import Any
 from django.db import models
 
 from connectors.models.streams import Stream
+from datasources.models import Dataset
 from edl.models import OutputContent, Request
 
 
@@ -25,14 +26,23 @@ class Capture(models.Model):
 
     stream = _link(Stream, models.CASCADE)
     at = models.BigIntegerField()
+    #: 0 asks for a comparison of every record.
     size = models.IntegerField()
+    #: Set if the keys are not the stream's own, but those of a dataset that its connector looks up.
+    looked_up = _link(Dataset, models.CASCADE, null=True)
     #: A JSON array of text.
     keys = models.TextField()
     #: Only for deleted roots: a JSON array of what the stream's expressions need of each row.
     before = models.TextField(null=True)  # noqa: DJ001
 
     class Meta:
-        indexes = [models.Index(fields=["stream", "id"], name="capture_of_stream")]
+        indexes = [
+            models.Index(fields=["stream", "id"], name="capture_of_stream"),
+            models.Index(fields=["stream"], condition=models.Q(size=0), name="capture_of_everything"),
+            models.Index(
+                fields=["stream"], condition=models.Q(looked_up__isnull=False), name="capture_of_lookup"
+            ),
+        ]
 
 
 class Waiting(models.Model):
@@ -52,6 +62,15 @@ class Waiting(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["stream", "due"], name="waiting_due")]
+
+
+class Undelivered(models.Model):
+    """An item that has failed for good. It stays until it is settled, even if its Error line is discarded."""
+
+    pk = models.CompositePrimaryKey("stream", "key")
+    stream = _link(Stream, models.CASCADE)
+    key = models.TextField()
+    before = models.TextField(null=True)  # noqa: DJ001
 
 
 class InFlight(models.Model):
@@ -88,6 +107,8 @@ class Delivery(models.Model):
     #: Rises when the content changes, and stays for a retry. With it goes the time of that change.
     version = models.IntegerField()
     changed = models.BigIntegerField()
+    #: The stream's epoch when it was sent.
+    epoch = models.BigIntegerField(db_default=0)
     #: The result of the stream's own info expression, as JSON.
     info = models.TextField(null=True)  # noqa: DJ001
     #: By which the destination is asked about an accepted item.

@@ -1,5 +1,6 @@
 """A stream keeps a destination in step with a dataset or a Django model."""
 
+import uuid
 from typing import Any
 
 from django.conf import settings
@@ -37,6 +38,9 @@ class Stream(Owned):
     )
     connector = models.ForeignKey(
         Connector, models.PROTECT, null=True, blank=True, related_name="+", help_text="Shapes what is sent."
+    )
+    send_existing = models.BooleanField(
+        "send existing records", default=True, help_text="Otherwise a new stream sends only what changes."
     )
     send_deletions = models.BooleanField(default=True, help_text="Tell the destination when a record goes.")
     info_expression = models.TextField(
@@ -145,8 +149,24 @@ class StreamState(models.Model):
     paused = models.BooleanField(default=False)
     #: A run has asked for every change up to this time, whatever the grouping.
     send_through = models.BigIntegerField(default=0)
-    #: When Send everything was pressed, and the last key that it has queued. Null once it is through.
+    #: Of the comparison that is under way: when it was asked for (null without one), the last key that it
+    #: has queued, and whether it is going through the records or, after that, through the deliveries.
     copy_since = models.BigIntegerField(null=True)
     copy_after = models.TextField(null=True)  # noqa: DJ001 - the empty text may be a key
+    copy_of_records = models.BooleanField(default=True)
+    #: Whether it covers every record, and not only those that have changed since it was made.
+    filled = models.BooleanField(default=False)
+    #: When it last had to assume that the destination holds nothing. Only deliveries since then count.
+    epoch = models.BigIntegerField(default=0)
+    #: The `outbound.setups.Setup` that it has taken account of, and when that was last checked.
+    setup = models.JSONField(default=dict)
+    checked_at = models.BigIntegerField(default=0)
+    looked_up = models.ManyToManyField(Dataset, related_name="+")
+    #: For `outbound.restores`: the name of its file, its rounds of calls, and where the database was.
+    token = models.UUIDField(default=uuid.uuid4)
+    rounds = models.BigIntegerField(default=0)
+    place = models.JSONField(default=list)
+    #: When it noticed a restore, until someone confirms that the destination has been checked.
+    restored_at = models.DateTimeField(null=True)
     #: The rate limit allows no call before this.
     next_call = models.BigIntegerField(default=0)

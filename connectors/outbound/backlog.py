@@ -7,9 +7,11 @@ import msgspec
 import polars as pl
 from django.db import connection
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from connectors.models import Capture, Stream, StreamState, Waiting
 from connectors.models.streams import MOST_ITEMS
+from connectors.outbound import clock
 from connectors.outbound.records import Subject
 from edl import sql
 from edl.data.cells import to_json
@@ -23,7 +25,15 @@ _SQL_TYPES = {name: "text" if type == pl.String else "bigint" for name, type in 
 _TABLE = Waiting._meta.db_table
 
 
-def captured(keys: pl.Series, before: pl.Series | None) -> dict[str, Any]:
+def capture(stream: Stream, keys: pl.Series, before: pl.Series | None = None, **fields: Any) -> None:
+    fields.setdefault("at", RawSQL(clock.now_sql(), ()))
+    for start in range(0, len(keys), MOST_ITEMS):
+        some = slice(start, start + MOST_ITEMS)
+        changes = _captured(keys[some], None if before is None else before[some])
+        Capture.objects.create(stream=stream, **changes, **fields)
+
+
+def _captured(keys: pl.Series, before: pl.Series | None) -> dict[str, Any]:
     """The fields of a Capture that hold these changes."""
     remains = None if before is None else f"[{before.str.join(',').item()}]"
     return {"size": len(keys), "keys": to_json(keys.to_list()), "before": remains}
@@ -40,27 +50,33 @@ def due_of(state: StreamState, now: int) -> QuerySet[Waiting]:
     return rows if state.stream.continuous else rows.filter(since__lte=state.send_through)
 
 
-def _is_copying(state: StreamState) -> bool:
-    since = state.copy_since
-    return since is not None and (state.stream.continuous or since <= state.send_through)
+def due_now(items: pl.DataFrame, now: int) -> pl.DataFrame:
+    """Items with a `key`, `since` and `before` as changes that need not wait for others."""
+    return items.with_columns(changes=1, due=now, attempts=0, forced=0)
 
 
-def gather(state: StreamState, subject: Subject, now: int) -> pl.DataFrame | None:
-    """Take some captured changes, grouped by item, or else the next page of Send everything."""
-    stream, chosen, total = state.stream, [], 0
-    for pk, size in captures_of(state).order_by("pk").values_list("pk", "size")[:MOST_ITEMS]:
+def first_of(captures: QuerySet[Capture]) -> list[int]:
+    """The ids of the oldest captures, as many as fill a Request."""
+    chosen, total = [], 0
+    for pk, size in captures.order_by("pk").values_list("pk", "size")[:MOST_ITEMS]:
         chosen.append(pk)
         if (total := total + size) >= MOST_ITEMS:
             break
-    if not chosen:
-        return _next_page(state, subject, now) if _is_copying(state) else None
+    return chosen
+
+
+def gather(state: StreamState, subject: Subject, now: int) -> pl.DataFrame | None:
+    """Take some captured changes, grouped by item."""
+    stream = state.stream
+    if not (chosen := first_of(captures_of(state).filter(size__gt=0, looked_up=None))):
+        return None
     rows = Capture.objects.filter(pk__in=chosen)
     changes = _changes(rows.order_by("pk").values_list("at", "keys", "before"))
     # A surplus stays captured, which costs far less than a row in the backlog for each of its items.
     changes, surplus = changes.head(MOST_ITEMS), changes.slice(MOST_ITEMS)
     if surplus.height:
         before = surplus["before"]
-        rows.filter(pk=chosen[-1]).update(**captured(surplus["key"], None if before.has_nulls() else before))
+        rows.filter(pk=chosen[-1]).update(**_captured(surplus["key"], None if before.has_nulls() else before))
         rows = rows.exclude(pk=chosen[-1])
     rows.delete()
     grouped = changes.with_columns(key=subject.spelt(changes["key"])).group_by("key")
@@ -69,18 +85,6 @@ def gather(state: StreamState, subject: Subject, now: int) -> pl.DataFrame | Non
     waited = pl.col("since") + stream.setting("grouping_timeout_ms")
     due = pl.when(full | (pl.col("since") <= state.send_through)).then(pl.min_horizontal(waited, now))
     return groups.with_columns(due=due.otherwise(waited), attempts=0, forced=0).sort("since", "key")
-
-
-def _next_page(state: StreamState, subject: Subject, now: int) -> pl.DataFrame:
-    keys = subject.keys_after(state.copy_after, MOST_ITEMS)
-    page = pl.DataFrame({"key": pl.Series(keys, dtype=pl.String)})
-    same = {"changes": 1, "since": state.copy_since, "due": now, "attempts": 0, "forced": 1, "before": None}
-    if len(keys) == MOST_ITEMS:
-        state.copy_after = keys[-1]
-    else:
-        state.copy_since = state.copy_after = None
-    state.save(update_fields=["copy_since", "copy_after"])
-    return page.with_columns(**same)
 
 
 def add_or_pass(stream: Stream, items: pl.DataFrame, now: int, wanted: int) -> pl.DataFrame:

@@ -1,16 +1,15 @@
 """A dataset as what a stream watches: capturing its changes, and reading its records."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 import polars as pl
 from django.db import connection
-from django.db.models import Q
-from django.db.models.expressions import RawSQL
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from connectors.models import Capture, Stream, StreamChild
-from connectors.models.streams import MOST_ITEMS
-from connectors.outbound import clock
-from connectors.outbound.backlog import captured
+from connectors.models import Stream, StreamChild, StreamState
+from connectors.outbound import backlog, comparisons
 from connectors.outbound.dispatch import wake_stream
 from connectors.outbound.records import Records, Subject
 from datasources.datasets.records import key_values, page_of
@@ -19,6 +18,7 @@ from datasources.models import Dataset
 from edl import sql, values
 from edl.data.columns import Cells, json_objects
 from edl.data.shapes import key_text
+from edl.errors import Refused
 
 Columns = Mapping[str, pl.Series]
 
@@ -27,7 +27,7 @@ class DatasetSubject(Subject):
     def __init__(self, stream: Stream) -> None:
         super().__init__(stream)
         self.table = DatasetTable(Dataset.objects.get(pk=stream.dataset_id or 0))
-        self.types = _types(self.table)
+        self.types, self.key = _types(self.table), self.table.key
 
     def read(self, keys: pl.Series) -> Records:
         if not self.table.name:
@@ -46,6 +46,34 @@ class DatasetSubject(Subject):
     def keys_after(self, key: str | None, limit: int) -> list[str]:
         return page_of(self.table, limit, after=key, fields=()).keys.to_list()
 
+    def existing(self, keys: pl.Series) -> pl.Series:
+        return self._keys_by(self.table.key, key_values(self.table, keys)) if len(keys) else keys
+
+    def usable(self, keys: pl.Series) -> pl.Series:
+        """A dataset that was empty may have been given another key."""
+        if not self.table.name or keys.is_empty():
+            return keys.clear()
+        try:
+            key_values(self.table, keys)
+        except Refused:
+            halves = (keys.head(len(keys) // 2), keys.slice(len(keys) // 2))
+            return pl.concat(map(self.usable, halves)) if len(keys) > 1 else keys.clear()
+        return keys
+
+    def referring_to(self, dataset: Dataset, keys: pl.Series, fields: Sequence[str]) -> pl.Series | None:
+        # Only for these types does SQL's equality match what Lookup compares, on both databases.
+        plain = (values.FieldType.TEXT, values.FieldType.INTEGER)
+        if not self.table.name or any(f in self.table.overflow or self.types[f] not in plain for f in fields):
+            return None
+        try:
+            return self._keys_by(fields, key_values(DatasetTable(dataset), keys))
+        except Refused:
+            return None
+
+    def _keys_by(self, fields: Sequence[str], wanted: Columns) -> pl.Series:
+        found = _select(self.table, fields, list(wanted.values()), fields=self.table.key)
+        return _keys(self.table, found, self.table.key)
+
     def identify(self, keys: pl.Series) -> Records:
         return _records(self.table, key_values(self.table, keys), self.table.key)
 
@@ -57,19 +85,43 @@ class DatasetSubject(Subject):
 
 def capture(dataset: Dataset, keys: pl.Series, deleted: bool, before: Columns) -> None:
     """Note a window's changes for each stream that they concern, in the transaction that makes them."""
-    concerned = Stream.objects.filter(Q(dataset=dataset) | Q(children__dataset=dataset)).distinct()
-    for stream in concerned:
+    for stream in _followers(dataset):
         if stream.dataset_id == dataset.pk:
             _note(stream, keys, _remains(stream, dataset, before, len(keys)) if deleted else None)
         for child in stream.children.filter(dataset=dataset):
             _note(stream, _roots(child, DatasetTable(dataset), keys, before))
+        if stream.looks_up:
+            _note(stream, keys, looked_up=dataset)
 
 
-def _note(stream: Stream, keys: pl.Series, before: pl.Series | None = None) -> None:
-    for start in range(0, len(keys), MOST_ITEMS):
-        some = slice(start, start + MOST_ITEMS)
-        changes = captured(keys[some], None if before is None else before[some])
-        Capture.objects.create(stream=stream, at=RawSQL(clock.now_sql(), ()), **changes)
+def capture_outside(dataset: Dataset, keys: pl.Series | None) -> None:
+    """The same for SQL from outside, which leaves no word of what the rows held before."""
+    for stream in _followers(dataset):
+        children = list(stream.children.filter(dataset=dataset))
+        # A child whose key does not name its root may have left any.
+        if keys is None or any(not set(child.link) <= set(dataset.key_fields) for child in children):
+            with suppress(Refused):  # Its model is no longer allowed, so it sends nothing.
+                comparisons.ask_for(stream)
+        if keys is None:
+            continue
+        if stream.dataset_id == dataset.pk:
+            needs_values = stream.filter or stream.info_expression
+            _note(stream, keys, None if needs_values else json_objects({}, len(keys)))
+        for child in children:
+            _note(stream, _roots(child, DatasetTable(dataset), keys, {}))
+        if stream.looks_up:
+            _note(stream, keys, looked_up=dataset)
+
+
+def _followers(dataset: Dataset) -> QuerySet[Any]:
+    children = StreamChild.objects.filter(dataset=dataset).values("stream")
+    lookups = StreamState.looked_up.through.objects.filter(dataset=dataset, streamstate=OuterRef("pk"))
+    streams = Stream.objects.annotate(looks_up=Exists(lookups))
+    return streams.filter(Q(dataset=dataset) | Q(pk__in=children) | Q(looks_up=True))
+
+
+def _note(stream: Stream, keys: pl.Series, before: pl.Series | None = None, **fields: Any) -> None:
+    backlog.capture(stream, keys, before, **fields)
     if len(keys) and stream.continuous and not stream.setting("grouping_timeout_ms"):
         wake_stream(stream.pk)  # At the next sweep, a further change might go as one with these.
 

@@ -8,7 +8,7 @@ from typing import Any
 from django.db import transaction
 
 from connectors.models import Stream
-from connectors.outbound.steering import drain, put_in_force, send_everything
+from connectors.outbound.steering import drain, put_in_force
 from datasources.demo import DATASET
 from datasources.models import Dataset
 from edl.models import Organization
@@ -61,5 +61,4 @@ def populate(organization: Organization) -> None:
             stream.save()
         put_in_force(stream)
     if new:
-        send_everything(stream)
         drain(stream, timeout=10)

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.models import Exists, Min, OuterRef, QuerySet
 
-from connectors.models import Delivery, InFlight, Stream
+from connectors.models import Delivery, InFlight, Stream, StreamState
 from connectors.outbound import clock
 from connectors.outbound.messages import DELIVERED, UNCONFIRMED, Message
 from datasources.models import Dataset
@@ -22,7 +22,7 @@ _TABLE = Delivery._meta.db_table
 #: The columns that a Message has under the same names.
 _SCHEMA = (
     dict.fromkeys(("key", "answer", "reply", "info", "ticket"), pl.String)
-    | dict.fromkeys(("number", "digest", "version", "changed", "doubt_until"), pl.Int64)
+    | dict.fromkeys(("number", "digest", "version", "changed", "epoch", "doubt_until"), pl.Int64)
     | {"deleted": pl.Boolean}
 )
 _LAST = [*_SCHEMA, "line", "at"]
@@ -58,6 +58,14 @@ def latest(stream: Stream, keys: pl.Series) -> dict[str, Any]:
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT {columns} FROM {given.source} {rows}", given.parameters)
         return {row[0]: _Last._make(row) for row in cursor.fetchall()}
+
+
+def held_after(state: StreamState, limit: int) -> list[str]:
+    """The next keys, after the comparison's last, that the destination may hold a record for."""
+    last = Delivery.objects.filter(~Exists(_later()), stream=state.stream_id)
+    last = last if state.copy_after is None else last.filter(key__gt=state.copy_after)
+    held = last.exclude(deleted=True, answer=DELIVERED, epoch=state.epoch)
+    return list(held.order_by("key").values_list("key", flat=True)[:limit])
 
 
 def spare_successors(stream: Stream, messages: Sequence[Message]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -14,6 +15,11 @@ from edl.data.cells import from_json
 
 #: As plain text, which is faster in a loop over items.
 DELIVERED, REFUSED, ACCEPTED, UNCONFIRMED = Delivery.Answer.values
+_CONTENT = attrgetter("digest", "deleted", "info", "epoch")
+_CANNOT_DELETE = (
+    " is no longer to be sent, but this destination cannot delete it."
+    " Delete such records there yourself, and switch the stream's send_deletions off."
+)
 
 
 class Message(msgspec.Struct, gc=False):
@@ -35,6 +41,7 @@ class Message(msgspec.Struct, gc=False):
     digest: int = 0
     version: int = 1
     changed: int = 0
+    epoch: int = 0
     doubt_until: int = 0
     answer: str = ""
     reply: str | None = None
@@ -46,10 +53,15 @@ class Message(msgspec.Struct, gc=False):
     #: Whether the record has changed again since the accepted content that this message asks about.
     outdated: bool = False
     accepted_at: int = 0
+    #: Whether it deletes a record under its former info. The record itself follows once this is delivered.
+    makes_way: bool = False
 
 
 @dataclass
 class Plan:
+    #: Of all the items.
+    keys: pl.Series
+    positions: pl.Series
     #: To send, or with a ticket to ask about.
     calls: list[Message] = field(default_factory=list)
     #: Answered in an earlier attempt at the same Line.
@@ -64,17 +76,21 @@ class Plan:
     faulty: dict[int, str] = field(default_factory=dict)
 
 
-def plan(shaper: Shaper, batch: Batch, last: Mapping[str, Any], line: int, now: int) -> Plan:
+def plan(shaper: Shaper, batch: Batch, last: Mapping[str, Any], line: int, epoch: int, now: int) -> Plan:
     """`last` has the latest delivery of each key that ever had one."""
-    result = Plan()
+    result = Plan(batch.text("key"), batch.positions)
     messages, faults = _messages(shaper, batch, last, result)
     numbers = [batch.text(name).cast(pl.Int64).fill_null(0) for name in ("since", "attempts", "forced")]
     columns = [column.to_list() for column in (batch.text("key"), batch.positions, *numbers)]
     for key, position, since, attempts, forced in zip(*columns, strict=True):
         message, earlier = messages.get(key), last.get(key)
+        if message:
+            message.epoch = epoch
         if earlier and earlier.answer == ACCEPTED:
             outdated = key in faults or (message is not None and not _same(message, earlier))
-            message = Message(key, "", earlier.deleted, earlier.info, digest=earlier.digest)
+            message = Message(
+                key, "", earlier.deleted, earlier.info, digest=earlier.digest, epoch=earlier.epoch
+            )
             message.ticket, message.accepted_at, message.outdated = earlier.ticket, earlier.at, outdated
         elif key in faults:
             result.faulty[position] = faults[key]
@@ -83,7 +99,8 @@ def plan(shaper: Shaper, batch: Batch, last: Mapping[str, Any], line: int, now: 
             result.filtered.append(position)
             continue
         message.position, message.since, message.attempts, message.forced = position, since, attempts, forced
-        message.changed = since
+        # The time goes into the Idempotency-Key, so no call of a new epoch is taken for an earlier one.
+        message.changed = max(since, message.epoch)
         if earlier is None:
             result.calls.append(message)
         else:
@@ -98,10 +115,17 @@ def _messages(
     keys = batch.text("key")
     present, faults, hidden = shaper.present(keys)
     messages = {key: Message(key, body, False, info) for key, body, info in present}
-    if shaper.sends_deletions and len(messages) + len(faults) < len(keys):
+    if shaper.stream.send_deletions and shaper.can_delete and shaper.info_can_move:
+        for key, message in messages.items():
+            if key in last and _has_moved(message, earlier := last[key]):
+                messages[key] = Message(key, earlier.info, True, earlier.info, makes_way=True)
+    if shaper.stream.send_deletions and len(messages) + len(faults) < len(keys):
         gone = ~keys.is_in([*messages, *faults])
         result.before = dict(zip(keys.filter(gone), batch.text("before").filter(gone), strict=True))
-        messages |= {found.key: found for found in _deletions(shaper, result.before, hidden, last, faults)}
+        if shaper.can_delete:
+            messages |= {m.key: m for m in _deletions(shaper, result.before, hidden, last, faults)}
+        else:
+            faults |= {key: f'Record "{key}"{_CANNOT_DELETE}' for key in result.before if key in last}
     bodies = pl.Series([message.body for message in messages.values()], dtype=pl.String)
     digests = bodies.hash().reinterpret(signed=True).to_list()
     for message, digest in zip(messages.values(), digests, strict=True):
@@ -109,8 +133,16 @@ def _messages(
     return messages, faults
 
 
+def _has_moved(message: Message, earlier: Any) -> bool:
+    """Whether the destination may hold the record under other values of the same info."""
+    if earlier.info in (None, message.info) or (earlier.deleted and earlier.answer == DELIVERED):
+        return False
+    # Other members mean another info expression, which says nothing of the record having moved.
+    return from_json(earlier.info).keys() == from_json(message.info or "{}").keys()
+
+
 def _same(message: Message, earlier: Any) -> bool:
-    return message.digest == earlier.digest and message.deleted == earlier.deleted
+    return _CONTENT(message) == _CONTENT(earlier)
 
 
 def _follow_on(result: Plan, message: Message, earlier: Any, line: int, now: int) -> None:

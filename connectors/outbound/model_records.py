@@ -66,6 +66,7 @@ class ModelSubject(Subject):
         super().__init__(stream)
         self.model = allowed_model(stream.model)
         self.pk, self.fields = self.model._meta.pk, fields_of(self.model)
+        self.key = [self.pk.attname]
         self.types = {name: _type(field) for name, field in self.fields.items()}
 
     def read(self, keys: pl.Series) -> Records:
@@ -79,6 +80,10 @@ class ModelSubject(Subject):
         rows = self.model._base_manager.order_by(self.pk.attname)
         rows = rows if key is None else rows.filter(pk__gt=key)
         return _text(self.pk, rows.values_list("pk", flat=True)[:limit]).to_list()
+
+    def existing(self, keys: pl.Series) -> pl.Series:
+        rows = self.model._base_manager.filter(pk__in=keys.to_list())
+        return _text(self.pk, rows.values_list("pk", flat=True))
 
     def identify(self, keys: pl.Series) -> Records:
         return Records(keys, {self.pk.attname: keys}, self.types)

@@ -16,7 +16,7 @@ from django.db import transaction
 
 from connectors.models import InFlight, Stream, StreamState, Waiting
 from connectors.models.streams import PROCESSOR
-from connectors.outbound import backlog, clock, history
+from connectors.outbound import backlog, clock, following, history, restores, undelivered
 from connectors.outbound.calls import Chunk, Sender
 from connectors.outbound.contents import keep_calls
 from connectors.outbound.destinations.types import Call, Destination, destination_of, limits_of
@@ -30,6 +30,7 @@ from edl.engine.failures import explain
 from edl.engine.leases import Lease, LeaseLost
 from edl.engine.summaries import summary
 from edl.engine.superseding import EVERYTHING
+from edl.engine.transactions import brief_transaction
 from edl.errors import LoadbayError, NotFound, Refused, Unavailable
 from edl.inbox.closing import close_superseded
 from edl.models import Line
@@ -81,11 +82,14 @@ class SendChanges(Processor):
                 with self.lease.transaction():
                     self.lease.update()
                     history.recover(stream, self._doubt_until())
+            # The set-up may have changed since the Request was made, or the database been restored.
+            with brief_transaction():
+                following.follow(state := following.locked_state(stream))
             # A root and its children are read as of one moment.
             with snapshot():
                 last = history.latest(stream, batch.text("key"))
-                shaper = Shaper(stream, self.destination.deletes)
-                planned = plan(shaper, batch, last, self.line.pk, clock.now())
+                shaper = Shaper(stream, self.destination)
+                planned = plan(shaper, batch, last, self.line.pk, state.epoch, clock.now())
             if planned.calls:
                 self._send(planned.calls)
         except Unavailable:
@@ -100,7 +104,7 @@ class SendChanges(Processor):
         sent: list[int] = []
         deleted: list[int] = []
         for message in (*planned.calls, *planned.answered, *planned.held):
-            if message.answer == DELIVERED and not message.outdated:
+            if message.answer == DELIVERED and not (message.outdated or message.makes_way):
                 (deleted if message.deleted else sent).append(message.position)
             elif waiting := self._next_try(message, now):
                 again.append((message, *waiting))
@@ -108,6 +112,7 @@ class SendChanges(Processor):
                 outcome.reject(message.position, message.reply or "", field="key", value=message.key)
         for position, cause in planned.faulty.items():
             outcome.reject(position, cause)
+        undelivered.forget(self.stream, planned.keys.filter(outcome.accepts(planned.positions)))
         outcome.mark(Fate.PROCESSED, sent)
         outcome.mark(Fate.DELETED, deleted)
         outcome.mark(Fate.UNCHANGED, planned.unchanged)
@@ -158,7 +163,7 @@ class SendChanges(Processor):
         if message.answer == ACCEPTED:
             waited = (now - (message.accepted_at or now)) // 4
             return int(message.outdated), now + min(max(waited, first), _LONGEST_WAIT_MS), message.attempts
-        if message.outdated:
+        if message.outdated or (message.makes_way and message.answer == DELIVERED):
             return 1, now, 0
         if message.answer != REFUSED:
             due = max(
@@ -177,6 +182,7 @@ class SendChanges(Processor):
         with self.lease.transaction():
             self.lease.update()
             history.announce(stream, line, [message for message in unsettled if not message.ticket])
+        restores.count_round(stream.pk)
         sender = Sender(
             self.destination,
             limits_of(stream),

@@ -8,14 +8,14 @@ from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.db.models.signals import post_migrate, pre_delete, pre_migrate
 from django.dispatch import receiver
 
-from connectors.models import Stream
+from connectors.models import Stream, StreamState
 from connectors.signals import connector_changing
 from datasources.models import Dataset
-from datasources.signals import records_changed
+from datasources.signals import changed_outside, records_changed
 from edl.errors import Refused
 from edl.models import Request
 from edl.signals import request_ended, swept
-from edl.states import OPEN
+from edl.states import OPEN, Status
 
 logger = logging.getLogger("loadbay.streams")
 
@@ -25,6 +25,13 @@ def capture_changes(dataset: Dataset, keys: Any, deleted: bool, before: Any = No
     from connectors.outbound.dataset_records import capture
 
     capture(dataset, keys, deleted, before or {})
+
+
+@receiver(changed_outside)
+def capture_outside_changes(dataset: Dataset, keys: Any, **_: Any) -> None:
+    from connectors.outbound.dataset_records import capture_outside
+
+    capture_outside(dataset, keys)
 
 
 @receiver(swept)
@@ -38,7 +45,11 @@ def wake_busy_streams(**_: Any) -> None:
 def send_on(request: Request, **_: Any) -> None:
     if request.origin.startswith("stream:") and "stream" in request.pinned:
         from connectors.outbound.dispatch import wake_stream
+        from connectors.outbound.undelivered import account_for
 
+        if request.status != Status.SUCCESS:
+            for stream in Stream.objects.filter(pk=request.pinned["stream"]):
+                account_for(request, stream)
         wake_stream(request.pinned["stream"])
 
 
@@ -50,10 +61,14 @@ def keep_connector(connector: Any, descriptor: Any, **_: Any) -> None:
 
 @receiver(pre_delete, sender=Stream)
 def end_stream(instance: Stream, **_: Any) -> None:
-    from connectors.outbound import triggers
+    from connectors.outbound import following, restores, triggers
+    from connectors.outbound.setups import Setup
     from edl.engine.steering import cancel_request
 
     triggers.remove(instance.pk)
+    for state in StreamState.objects.filter(stream=instance):
+        following.let_go(instance, set(Setup(**state.setup).datasets))
+        restores.forget(state)
     for request in Request.objects.filter(origin=instance.origin, status__in=OPEN):
         cancel_request(request)
 

@@ -8,6 +8,7 @@ from typing import Self
 import polars as pl
 
 from connectors.models import Stream
+from datasources.models import Dataset
 from edl.data.batches import Batch
 from edl.data.cells import Kind
 from edl.data.columns import Cells, json_objects
@@ -54,6 +55,8 @@ class Subject(ABC):
     """What a stream watches. Keys are text, as the record's trail has them."""
 
     types: Mapping[str, FieldType]
+    #: The fields that identify a record.
+    key: Sequence[str]
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
@@ -64,6 +67,18 @@ class Subject(ABC):
 
     @abstractmethod
     def keys_after(self, key: str | None, limit: int) -> list[str]: ...
+
+    @abstractmethod
+    def existing(self, keys: pl.Series) -> pl.Series:
+        """Those of these keys that have a record now."""
+
+    def usable(self, keys: pl.Series) -> pl.Series:
+        """Those of these keys from earlier deliveries that a record could still have."""
+        return keys
+
+    def referring_to(self, dataset: Dataset, keys: pl.Series, fields: Sequence[str]) -> pl.Series | None:
+        """The keys of the records whose fields hold one of these keys of a dataset, or None if unknown."""
+        return None
 
     @abstractmethod
     def identify(self, keys: pl.Series) -> Records:

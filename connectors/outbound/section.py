@@ -20,7 +20,8 @@ class Streams(ModelSection):
     model = Stream
     after = ("organizations", "datasets", "storages", "connectors")
     fields = (
-        *("name", "dataset", "model", "filter", "connector", "send_deletions", "info_expression"),
+        *("name", "dataset", "model", "filter", "connector", "send_existing"),
+        *("send_deletions", "info_expression"),
         *("destination_type", "destination", "continuous", *settings.LOADBAY_STREAM_DEFAULTS),
     )
     forms = {"destination": ("destination_type", destinations)}

@@ -9,7 +9,9 @@ from django.conf import settings
 from connectors.models import Stream
 from connectors.outbound import expressions
 from connectors.outbound.checks import check_parts
+from connectors.outbound.destinations.types import Destination
 from connectors.outbound.records import Records, subject_of
+from connectors.pipes.paths import may_be_path
 from connectors.previews import preview
 from edl.data.batches import Batch
 from edl.data.cell_readers import CellReader
@@ -20,12 +22,16 @@ from edl.expressions.evaluation import Evaluation
 
 
 class Shaper:
-    def __init__(self, stream: Stream, destination_deletes: bool) -> None:
+    def __init__(self, stream: Stream, destination: Destination) -> None:
         self.stream, self.subject = stream, subject_of(stream)
         check_parts(stream, self.subject)
         self.filter, self.info = expressions.filter_of(stream), expressions.info_of(stream.info_expression)
         self.has_expressions = bool(self.filter or self.info)
-        self.sends_deletions = stream.send_deletions and destination_deletes
+        self.can_delete = destination.deletes
+        key = self.subject.key
+        named = {expressions.field_for(tree.value, key) for tree in self.info.values() if tree.op == "field"}
+        #: Whether the destination knows a record by values that can change while its key stays.
+        self.info_can_move = bool(self.info) and not destination.goes_by_key and not named.issuperset(key)
 
     def present(
         self, keys: pl.Series
@@ -84,6 +90,12 @@ class Shaper:
             return batch
         assert self.stream.connector is not None
         shaped = preview(self.stream.connector.revision.descriptor, self.stream.organization, batch)
+        for missing in shaped.missing:
+            # A Filter on a field that is gone would delete every record. What lies inside a value, or is
+            # made by Python, may be lacking only in these records.
+            plain = all(place.pipe.predictable for place in missing.place.upstream())
+            if plain and not may_be_path(missing.need.name):
+                raise missing.refusal
         outcome.add(shaped.outcome)
         positions = shaped.batch.positions
         several = positions.filter(positions.is_duplicated()).unique()

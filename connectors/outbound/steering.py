@@ -1,19 +1,22 @@
 """What people and jobs do to a stream."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Greatest
 
 from connectors.models import Capture, Stream, StreamState, Waiting
-from connectors.outbound import clock, status, triggers
+from connectors.outbound import clock, following, status, triggers, undelivered
 from connectors.outbound.checks import check_parts
 from connectors.outbound.dispatch import dispatch, wake_stream
 from connectors.outbound.records import subject_of
 from edl.engine.inline import work_on
 from edl.engine.steering import hurry, process_lines
 from edl.engine.transactions import brief_transaction
+from edl.errors import Refused
 from edl.states import Status
 
 _POLL_SECONDS = 0.05
@@ -36,6 +39,7 @@ def send_due(stream: Stream, mark: int | None = None) -> Run:
     """
     with brief_transaction():
         if mark is None:
+            _follow(stream)
             mark = clock.now()
             _state(stream).update(send_through=Greatest("send_through", mark))
             grouping = Waiting.objects.filter(stream=stream, since__lte=mark, due__gt=mark, changes__gt=0)
@@ -56,9 +60,9 @@ def send_due(stream: Stream, mark: int | None = None) -> Run:
     return Run(mark, False, status.PAUSED if state.paused else status.waiting_for(stream))
 
 
-def drain(stream: Stream, timeout: float) -> Run:
+def drain(stream: Stream, timeout: float, mark: int | None = None) -> Run:
     """`send_due`, with the work done in this process, beside any other workers."""
-    deadline, run = time.monotonic() + timeout, send_due(stream)
+    deadline, run = time.monotonic() + timeout, send_due(stream, mark)
     while not run.done and (left := deadline - time.monotonic()) > 0:
         if request := dispatch(stream.pk, wake=False) or stream.open_requests().order_by("turn").first():
             work_on(request, timeout=left)
@@ -81,20 +85,29 @@ def resume(stream: Stream) -> None:
 
 @brief_transaction()
 def retry(stream: Stream) -> int:
-    """End every wait now, and send the Error lines again. Return how many of those there are."""
-    Waiting.objects.filter(stream=stream, changes=0).update(due=clock.now())
+    """End every wait now, and send the undelivered records again. Return how many of those there are."""
+    now = clock.now()
+    Waiting.objects.filter(stream=stream, changes=0, since__lte=now).update(due=now)
     failed = status.error_lines(stream).filter(request__status=Status.ERROR)
-    if count := failed.count():
+    count = undelivered.send_again(stream, now, now, but=failed)
+    if lines := failed.count():
         process_lines(failed)
     _try_now(stream)
-    return count
+    return count + lines
 
 
 @brief_transaction()
 def send_everything(stream: Stream) -> None:
     """Send every record, whatever the destination is thought to hold."""
-    _state(stream).update(copy_since=clock.now(), copy_after=None)
+    _follow(stream)
+    _state(stream).update(filled=True)
+    following.send_again(following.locked_state(stream))
     wake_stream(stream.pk)
+
+
+def confirm_destination(stream: Stream) -> None:
+    """Someone has seen to it that the destination holds no record that a restore has lost."""
+    _state(stream).update(restored_at=None)
 
 
 @brief_transaction()
@@ -103,7 +116,14 @@ def put_in_force(stream: Stream) -> None:
     check_parts(stream, subject_of(stream))
     if stream.model:
         triggers.install(stream)
+    following.follow(following.locked_state(stream))
     _try_now(stream)
+
+
+def _follow(stream: Stream) -> None:
+    """Take account of the set-up as it is stored now. The stream's page tells of a fault in it."""
+    with suppress(Refused), transaction.atomic():
+        following.follow(following.locked_state(Stream.objects.get(pk=stream.pk)), fully=True)
 
 
 def _try_now(stream: Stream) -> None:

@@ -1,6 +1,7 @@
 from datasources.models.datasets import Dataset, Field
 from datasources.models.history import Change
 from datasources.models.imports import Import, ImportedFile, Upload
+from datasources.models.outside_changes import OutsideChange, OwnDeletion
 from datasources.models.pushes import PushBuffer, PushChunk, PushReceipt
 from datasources.models.sources import Source, Storage
 
@@ -10,6 +11,8 @@ __all__ = [
     "Field",
     "Import",
     "ImportedFile",
+    "OutsideChange",
+    "OwnDeletion",
     "PushBuffer",
     "PushChunk",
     "PushReceipt",

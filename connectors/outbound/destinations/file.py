@@ -4,11 +4,18 @@ import io
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django import forms
 
-from connectors.outbound.destinations.types import Call, Destination, LimitOptions, Receipt, as_document
+from connectors.outbound.destinations.types import (
+    Call,
+    Destination,
+    LimitOptions,
+    Receipt,
+    address_in,
+    as_document,
+)
 from datasources.models import Storage
 from datasources.storages import storage_types
 from datasources.storages.files import clean_path
@@ -43,13 +50,21 @@ class File(Destination):
         if (storage := _storage_of(stream)) and not storage_types[storage.type].can_write:
             raise Refused(f'Nothing can be written to the storage "{storage.key}".')
 
+    @classmethod
+    def address(cls, stream: "Stream") -> Any:
+        storage = _storage_of(stream)
+        place = storage and [storage.type, address_in(storage_types[storage.type].Options, storage.options)]
+        return [super().address(stream), place]
+
     def encode(self, messages: Sequence["Message"]) -> str:
         return "".join(f"{as_document(message)}\n" for message in messages)
 
     def send(self, call: Call) -> Receipt:
         # Whoever reads the files in the order of their names reads each record's newest state last.
         moment = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}"
-        name = f"{self.stream.key}-{call.request.turn:010}-{moment}-{call.idempotency_key[:8]}.jsonl"
+        # A restore takes the turns back, and begins an epoch whose milliseconds outnumber the lost turns.
+        number = call.messages[0].epoch + call.request.turn
+        name = f"{self.stream.key}-{number:010}-{moment}-{call.idempotency_key[:8]}.jsonl"
         path = PurePosixPath(clean_path(self.options["path"] or "/"), name)
         if self.storage is None:
             return Receipt(FileOutput().store(path.relative_to("/"), call.delivery()))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class Index(Destination):
     label = "Search index"
     most_items = MAX_ACTIONS
+    goes_by_key = True
 
     class Options(LimitOptions, BulkOptions):
         harmless = ("index",)

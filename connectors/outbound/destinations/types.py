@@ -12,11 +12,17 @@ from edl.errors import NotFound
 from edl.options import OptionsForm
 from edl.outputs.types import Delivery, OutputType, output_types
 from edl.registry import Extension, Registry
+from edl.secrets import SecretField
 
 if TYPE_CHECKING:
     from connectors.models import Stream
     from connectors.outbound.messages import Message
     from edl.models import Request
+
+_MANNER = (
+    *("rate_limit", "concurrency", "timeout", "ca_certificate", "method", "delete_url"),
+    *("token_header", "token_url", "scope", "client_secret_in_body", "container"),
+)
 
 
 class LimitOptions(OptionsForm):
@@ -79,6 +85,8 @@ class Destination(Extension, ABC):
     most_items: ClassVar[int | None] = None
     #: Whether it can be told of a deletion.
     deletes: ClassVar[bool] = True
+    #: Whether it knows a record by its key, whatever the stream's info expression gives.
+    goes_by_key: ClassVar[bool] = False
 
     def __init__(self, stream: "Stream") -> None:
         super().__init__(stream.destination)
@@ -87,6 +95,11 @@ class Destination(Extension, ABC):
     @classmethod
     def check(cls, stream: "Stream") -> None:
         """Raise Refused if the stream's options name what its organization does not have."""
+
+    @classmethod
+    def address(cls, stream: "Stream") -> Any:
+        """What says where the records end up, as JSON. When it changes, the stream sends everything."""
+        return address_in(cls.Options, stream.destination)
 
     @property
     def patience(self) -> float:
@@ -112,7 +125,17 @@ class Destination(Extension, ABC):
 
     def follow(self, ticket: str) -> Receipt:
         """Ask what became of one accepted message."""
-        raise NotImplementedError
+        return Receipt(refused={0: "It was handed to a destination that the stream no longer has."})
+
+
+def address_in(form: type[OptionsForm], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are set, but for secrets and those that only say how calls are made."""
+    return {
+        name: stored[name]
+        for name, option in form.base_fields.items()
+        if stored.get(name) and stored[name] != option.initial
+        if name not in _MANNER and not isinstance(option, SecretField)
+    }
 
 
 def as_document(message: "Message") -> str:

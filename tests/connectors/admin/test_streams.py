@@ -2,6 +2,8 @@ import pytest
 
 from connectors.models import Stream
 from connectors.outbound.status import standing_of
+from edl.engine.steering import discard_request
+from edl.models import Request
 from edl.roles import OPERATOR, VIEWER
 from tests.loading import make_dataset, run
 from tests.members import make_member, make_organization, make_superuser, signed_in
@@ -56,16 +58,31 @@ def test_an_operator_sees_the_failures_and_steers_and_others_cannot(products, re
     run(products, "sku\nA\n")
     sync(stream)
     operator, own = signed_in(make_member(role=OPERATOR)), f"{STREAMS}{stream.pk}/"
-    assert "Needs a look" in operator.get(STREAMS).text
+    assert "Out of step" in operator.get(STREAMS).text
     assert "&lt;b&gt;no" in operator.get(f"{own}failures/").text
     assert signed_in(make_member(role=VIEWER)).post(f"{own}pause/").status_code == 403
     assert signed_in(make_member(make_organization("rival"))).get(f"{own}failures/").status_code == 404
     operator.post(f"{own}pause/")
     assert "Paused" in operator.get(f"{own}change/").text
-    for action in ("resume", "retry", "send-everything"):
+    for action in ("resume", "retry"):
         operator.post(f"{own}{action}/")
     sync(stream)
+    operator.post(f"{own}send-everything/")
+    sync(stream)
     assert (standing_of(stream).failures, len(receiver.calls)) == (0, 3)
+
+
+def test_a_discarded_record_stays_on_the_page_of_failures(products, receiver):
+    receiver.script(422)
+    stream = make_stream(receiver, dataset=products, max_retries=0)
+    run(products, "sku\nGIVEN-UP\n")
+    sync(stream)
+    discard_request(Request.objects.get(origin=stream.origin))
+    operator, own = signed_in(make_member(role=OPERATOR)), f"{STREAMS}{stream.pk}/"
+    assert "Out of step" in operator.get(STREAMS).text and "GIVEN-UP" in operator.get(f"{own}failures/").text
+    operator.post(f"{own}retry/")
+    sync(stream)
+    assert "In step" in operator.get(STREAMS).text
 
 
 def test_only_a_superuser_says_where_a_models_rows_go(products, receiver, settings):

@@ -58,7 +58,12 @@ def test_a_deletion_followed_by_a_create_leaves_the_record(products, receiver):
 def test_a_record_that_stops_matching_is_deleted_and_one_that_never_did_is_not_named(products, receiver):
     run(products, "sku,ean,active\nOLD,1,yes\nOLD-HIDDEN,2,no\n")
     stream = make_stream(
-        receiver, dataset=products, filter="active", info_expression="ean AS gtin", batch=True
+        receiver,
+        dataset=products,
+        filter="active",
+        info_expression="ean AS gtin",
+        batch=True,
+        send_existing=False,
     )
     run(products, "sku,ean,active\nA,3,yes\nB,4,no\n")
     sync(stream)
@@ -85,7 +90,7 @@ def test_a_filter_that_names_no_field_is_refused(products, receiver):
 
 
 def test_send_everything_sends_what_never_changed_and_what_was_sent_before(database, receiver, monkeypatch):
-    monkeypatch.setattr("connectors.outbound.backlog.MOST_ITEMS", 2)
+    monkeypatch.setattr("connectors.outbound.comparisons.MOST_ITEMS", 2)
     prices = make_dataset("prices", ("sku", "quantity"), sku="text", quantity="integer")
     run(prices, "sku,quantity\nA,1\nA,10\nA,2\nB,1\nC,5\n")
     stream = make_stream(receiver, dataset=prices, batch=True)

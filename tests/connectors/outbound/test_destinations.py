@@ -17,7 +17,7 @@ from edl.models import Organization
 from tests.connecting import make_connector, pipe
 from tests.loading import make_dataset, run
 from tests.servers.receiver import Answer
-from tests.streams import delete, make_stream, send_next, sent, sync
+from tests.streams import change, delete, make_stream, send_next, sent, sync
 from tests.waiting import until
 
 KEYS = [b"k" * 32, b"o" * 24]
@@ -139,6 +139,12 @@ def test_commercetools_gets_twenty_at_a_time_and_accepted_is_not_imported(produc
     assert [found.answer for found in deliveries_of(stream, "P01")] == ["delivered", "accepted"] * 2
     causes = dict(error_lines(stream).values_list("key", "cause"))
     assert len(causes) == 2 and "name is required" in causes["P00"] and "duplicate slug" in causes["P02"]
+
+    delete(products, "P03")
+    sync(stream)
+    assert "cannot delete it" in error_lines(stream).get(key="P03").error
+    change(stream, send_deletions=False)
+    until(lambda: send_next(stream) and not error_lines(stream).filter(key="P03").exists())
 
 
 def test_a_search_index_gets_bulk_actions_that_fail_alone(products, receiver):

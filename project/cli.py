@@ -6,23 +6,29 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from edl.errors import is_failure
+from project.closed_pipes import discard_output, outlast_reader
 
 _FIRST = ("serve", "demo", "load", "preview", "export", "apply", "dump", "api-key", "undo", "doctor")
 _LARGE_BYTES = 8 << 20
+#: These only print data, so they stop when their reader has had enough. Every other command runs to its end.
+_PRINTING = ("export", "preview")
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
+    only_prints = len(sys.argv) > 1 and sys.argv[1] in _PRINTING
+    for name in ("stderr",) if only_prints else ("stdout", "stderr"):
+        outlast_reader(name)
     try:
         _run(sys.argv[1:])
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(130)
-    except BrokenPipeError:
-        # The reader has had enough. Python would otherwise complain when it flushes on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except BaseException as error:
+        if only_prints and isinstance(error, BrokenPipeError):
+            # Python would otherwise complain when it flushes on exit.
+            return discard_output(sys.stdout.fileno())
         if "--traceback" in sys.argv or not is_failure(error):
             raise
         sys.exit(_explained(error))

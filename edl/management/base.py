@@ -10,6 +10,7 @@ from django.db import DatabaseError, OperationalError, connection
 
 from edl.errors import LoadbayError
 from edl.logs import log_for_a_person
+from edl.management import interruptions
 from edl.management.migrating import migrate_if_needed
 from edl.models import Organization
 
@@ -31,7 +32,8 @@ class Command(BaseCommand):
         if not self.logs_tracebacks and "--traceback" not in argv:
             log_for_a_person()
         self.stderr.style_func = None  # Not every message is an error.
-        super().run_from_argv(argv)
+        with interruptions.explained(self.stderr):
+            super().run_from_argv(argv)
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:

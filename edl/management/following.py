@@ -13,9 +13,9 @@ from django.db import Error, connection, connections
 
 from edl.engine.inline import work_on
 from edl.engine.readiness import SHORT_BYTES
-from edl.engine.stopping import stop_process
 from edl.engine.summaries import waiting_for
 from edl.inbox.closing import close_superseded
+from edl.management.interruptions import Interrupted
 from edl.models import Request
 from edl.states import Stage, Status
 
@@ -25,8 +25,8 @@ _LOOK_SECONDS = 0.25
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def follow(request: Request, stderr: OutputWrapper, *, resume: str) -> Request:
-    """Work until the Request ends or is parked. Ctrl-C ends the process, and names the command `resume`."""
+def follow(request: Request, stderr: OutputWrapper) -> Request:
+    """Work until the Request ends or is parked."""
     threads = 1 if request.input_size < SHORT_BYTES else min(max(os.cpu_count() or 1, 2), _MOST_THREADS)
     if connection.vendor == "sqlite":  # It has one writer. A second thread prepares the next window.
         threads = min(threads, 2)
@@ -37,11 +37,7 @@ def follow(request: Request, stderr: OutputWrapper, *, resume: str) -> Request:
             close_superseded(before=request)  # There may be no server to do it.
             return request
     except KeyboardInterrupt:
-        stderr.write(
-            f"Interrupted. {request} is stored, and what it has applied stays. A running server finishes it,"
-            f" and so does: {resume}"
-        )
-        stop_process(130)
+        raise Interrupted(request) from None
 
 
 def report(request: Request, stderr: OutputWrapper) -> None:

@@ -9,6 +9,7 @@ from edl.documents import request_document
 from edl.engine.rehearsals import can_apply
 from edl.errors import NotFound
 from edl.management import base
+from edl.management.command_lines import command_line
 from edl.management.following import follow, printable, report, response_of
 from edl.management.reports import hold_lines, rehearsal_lines
 from edl.models import Request
@@ -28,17 +29,16 @@ class RequestCommand(base.Command):
 
     def see_through(self, request: Request, options: dict[str, Any]) -> Request:
         """Work on the Request until it ends, and print how it went."""
-        owner = "".join(f" --{name} {options[name]}" for name in ("client", "organization") if options[name])
-        request = follow(request, self.stderr, resume=f"loadbay load --resume {request.pk}{owner}")
+        request = follow(request, self.stderr)
         self.show(request, options)
         report(request, self.stderr)
         if request.held:
             for line in hold_lines(request):
                 self.stderr.write(printable(line))
-            self.stderr.write(f"To process it anyway: loadbay release {request.pk}{owner}")
-            self.stderr.write(f"To give it up: loadbay discard {request.pk}{owner}")
+            self.stderr.write(f"To process it anyway: {command_line('release', request)}")
+            self.stderr.write(f"To give it up: {command_line('discard', request)}")
         elif can_apply(request):
-            self.stderr.write(f"To apply it: loadbay apply-dry-run {request.pk}{owner}")
+            self.stderr.write(f"To apply it: {command_line('apply-dry-run', request)}")
         return request
 
     def show(self, request: Request, options: dict[str, Any]) -> None:

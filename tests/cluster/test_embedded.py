@@ -58,6 +58,16 @@ def test_ctrl_c_in_a_load_says_how_to_go_on(installation, gate):
     assert_exactly_once(pk)
 
 
+def test_a_load_that_was_interrupted_can_be_cancelled_as_its_message_says(installation, gate):
+    load, pk = start_load(installation, gate)
+    load.send_signal(signal.SIGINT)
+    assert load.wait(20) == 130
+    assert f"To stop it: loadbay cancel {pk}\n" in installation.output(load)
+    assert installation.run("cancel", pk).stdout == "Cancelled.\n"
+    resumed = installation.run("load", "--resume", pk)
+    assert (resumed.returncode, resumed.stderr) == (1, f"The status of Request {pk} is Voided.\n")
+
+
 def test_a_server_uses_redis_when_it_is_named(postgresql, installation, redis, gate):
     installation.env |= QUICK | {"CELERY_BROKER_URL": redis.url}
     _, pk = start_serve(installation, gate)

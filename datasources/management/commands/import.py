@@ -13,7 +13,6 @@ from datasources.sources.documents import import_document
 from datasources.sources.importing import finish_import, start_import
 from edl.management import base
 from edl.management.following import follow, report, response_of
-from edl.models import Request
 from edl.states import Status
 
 
@@ -36,7 +35,7 @@ class Command(base.Command):
         source = Source.objects.named(options["source"], base.owner_of(options))
         arguments = {name: options[name] for name in ("force", "since", "until")}
         run = start_import(source, submitted_by="loadbay import", **arguments)
-        requests = finish_import(run.requests.all(), self._follow)
+        requests = finish_import(run.requests.all(), lambda request: follow(request, self.stderr))
         if options["json"]:
             self.stdout.write(json.dumps(import_document(run)))
         else:
@@ -46,10 +45,6 @@ class Command(base.Command):
             report(request, self.stderr)
         if failed := [request for request in requests if request.status != Status.SUCCESS]:
             raise CommandError(f"{failed[0]} is in {failed[0].get_status_display()}.")
-
-    def _follow(self, request: Request) -> None:
-        owner = f"--client {request.organization.client.key} --organization {request.organization.key}"
-        follow(request, self.stderr, resume=f"loadbay load --resume {request.pk} {owner}")
 
 
 def time(text: str) -> datetime:

@@ -13,6 +13,7 @@ import datasources.outputs.corrections
 import datasources.push.source
 import datasources.safety.editing
 import datasources.safety.guards
+import datasources.safety.removal_guard
 import datasources.safety.undoing
 import datasources.sources.commercetools
 import datasources.sources.fetching

@@ -11,6 +11,7 @@ from edl.data.cells import to_json
 from edl.data.findings import Findings
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape, convention_of
+from edl.data.supplies import Scope, Supply
 from edl.data.types import Input
 from edl.errors import Refused
 from edl.registry import Extension, Registry
@@ -161,9 +162,21 @@ class Processor(Extension):
         """The same for any of its targets. A processor with further ones writes this too."""
         return self.supplied(applied)
 
-    def withdrawn(self, older: "Request", target: str, hashes: "pl.Series") -> "pl.Series | None":
-        """Which of an older Request's hashed keys this one has removed from the target by lacking them."""
-        return None
+    def further_supplies(self, target: str) -> Iterable[Supply]:
+        """What the Request has given the target beyond its applied items, such as a full feed's removal."""
+        return ()
+
+    def in_scope(self, target: str, newer: "Request", scope: Scope, items: "pl.DataFrame") -> "pl.Series":
+        """Which of its open items are about records in the scope of a newer full feed that lacks them.
+
+        Each has its hashed `key`, its `position`, and `moved` if a newer item has supplied the scope's field.
+        """
+        return items["position"].is_null()
+
+    @property
+    def has_history(self) -> bool:
+        """Whether its Request can be undone. An undo must know what newer Requests have supplied."""
+        return False
 
     def note_superseded(self, batch: Batch, supplied: Mapping[str, "pl.Series"]) -> Batch | None:
         """For a processor whose fields are not its target's: return the batch to store for a retry.
@@ -179,6 +192,14 @@ class Processor(Extension):
     def mendable(self) -> bool:
         """Whether its items are someone's data, which may be edited, or downloaded and submitted again."""
         return self.selectable and self.request.process.has_input
+
+    @property
+    def identifying_fields(self) -> Sequence[str] | None:
+        """The input's fields that say which records an item is about. By them a reject replaces an older.
+
+        With none, only an item with the same cells is about the same records. With None, no item is.
+        """
+        return self.key if self.key and self.mendable else None
 
     def input_field(self, field: str) -> str | None:
         """The input's field that becomes this one of the target or of a message, if just one does."""

@@ -20,9 +20,10 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from edl.engine.failures import explain
+from edl.engine.supplies import LEFT_OUT, keep_keys
 from edl.inputs import forgetting
 from edl.inputs.locations import StorageLocation, storage_locations
-from edl.models import Line, OutputContent, Request, Result
+from edl.models import KeptKeys, Line, OutputContent, Request, Result, Seat
 from edl.models.requests import in_queue
 from edl.states import OPEN, Stage
 
@@ -70,6 +71,7 @@ def _parts() -> Iterator[tuple[str, Callable[[], Steps]]]:
         yield "results", partial(_lines, model)
     for model in _marked("is_history"):
         yield "history rows", partial(_history, model)
+    yield "history rows", _kept_keys
     for model in apps.get_models():
         # A model that knows best which of its rows are old brings its own steps.
         if steps := getattr(model, "purge_steps", None):
@@ -161,7 +163,25 @@ def _lines(model: Any) -> Steps:
         return _delete_some(model, request, LARGE_ROWS)
 
     due = _due(settings.LOADBAY_KEEP_LINE_DAYS)
-    return _drain(due.filter(_has(model), ~forgetting.still_needed()), step)
+    due = due.filter(_has(model), ~forgetting.still_needed())
+    for pk in _each(due):
+        if model is Line:
+            _keep_keys_once(pk)
+        yield from _drain(due.filter(pk=pk), step)
+
+
+def _keep_keys_once(pk: int) -> None:
+    """Outside the transactions that remove the Lines, since it reads them all."""
+    kept = KeptKeys.objects.filter(request=pk).values_list("fields", flat=True)
+    if all(tuple(fields) == LEFT_OUT for fields in kept):
+        for request in Request.objects.filter(pk=pk):
+            keep_keys(request)
+
+
+def _kept_keys() -> Steps:
+    """They only stood in for Lines, so they are not counted again."""
+    due = _due(settings.LOADBAY_KEEP_HISTORY_DAYS).filter(_has(KeptKeys), ~_has(Line))
+    return (0 for _ in _drain(due, lambda request: _delete_some(KeptKeys, request, SMALL_ROWS)))
 
 
 def _history(model: Any) -> Steps:
@@ -178,6 +198,7 @@ def _requests() -> Steps:
     def step(request: Request) -> int:
         try:
             with transaction.atomic():
+                _end_older_history(request)
                 request.delete()
         except IntegrityError:
             logger.debug("%s stays, since something protects it.", request)
@@ -186,6 +207,17 @@ def _requests() -> Steps:
 
     remains = [_has(model) for model in (Line, Result, OutputContent, *_marked("is_history"))]
     return _drain(_due(0).filter(*(~part for part in remains), input_reference=""), step)
+
+
+def _end_older_history(request: Request) -> None:
+    """An older Request that outlasts this one can no longer be undone, not knowing what this one supplied."""
+    for place in request.places() if request.updated or request.unchanged else ():
+        older = {"target": place.target_id, "arrival__lt": place.arrival}
+        seated = Seat.objects.filter(**older).values("request")
+        for requests in (Request.objects.filter(**older), Request.objects.filter(pk__in=seated)):
+            requests.filter(history_purged_at=None).exclude(started_at=None).update(
+                history_purged_at=timezone.now()
+            )
 
 
 def _orphans(location: type[StorageLocation]) -> Steps:

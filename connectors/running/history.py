@@ -36,6 +36,8 @@ def changed_since(
         mine, changes = (request.pk, position), history.get(key, [])
         row, stamp = stored.get(index, (None, ()))
         newer = [change for change in changes if change[0] > mine and change[0][0] not in older]
+        # A full feed's removal has no position. Whether it concerns this item depends on the feed's scope.
+        newer = [change for change in newer if change[0][1] or not change[2]]
         fields = {names.get(pk) for _, _, _, before in newer for pk in from_json(before)}
         if any(deleted for _, _, deleted, _ in newer):
             fields.add(EVERYTHING)

@@ -44,7 +44,11 @@ def undo_panel(request: HttpRequest, row: Request) -> str:
     dataset = Dataset.objects.filter(pk__in=row.pinned.get("datasets", ())).first()
     keys = islice(left_alone(row), panel.start, panel.stop)
     rows = [[record_link(dataset, key)] for key in keys] if dataset else []
-    return format_html("{}{}", undone, panel.render("Left alone, having changed since", ["Record"], rows))
+    return format_html(
+        "{}{}",
+        undone,
+        panel.render("Left alone, having been supplied again or changed since", ["Record"], rows),
+    )
 
 
 RequestAdmin.panels.insert(0, undo_panel)

@@ -41,7 +41,7 @@ class LeftAlone(RequestView):
         ),
     )
     def get(self, call: Call, id: int) -> Response:
-        """List the keys of the records that an undo left alone, because they had changed since."""
+        """List the keys of the records that an undo left alone, wholly or in part."""
         request, query = self.find(id), self.parameters(OffsetQuery)
         start = query.get("cursor", 0)
         return page_at(call, list(islice(left_alone(request), start, start + query["limit"] + 1)), query)

@@ -1,5 +1,6 @@
 """A dataset's table. Each row also has its last Request and position, and that item's digest."""
 
+import io
 import secrets
 from collections.abc import Iterable, Mapping
 
@@ -10,7 +11,7 @@ from datasources.datasets import tags
 from datasources.datasets.digests import look_up, look_up_in, scan, scan_early
 from datasources.loader.records import Records, Stored
 from datasources.loader.tables import Column, Table
-from datasources.models import Change, Dataset, Field
+from datasources.models import Change, Dataset, Field, TagChange
 from datasources.signals import records_changed
 from edl import sql, values
 from edl.data.json_text import json_strings
@@ -127,7 +128,9 @@ class DatasetTable(Table):
             columns = {field: stored.values[field] for field in self.overflow} | columns
         # A write that keeps the digest would be taken for one from outside.
         digests = records.digests ^ records.digests.eq_missing(stored.marks["_digest"]).cast(pl.Int64)
-        self.write(self._stamped(columns, records).with_columns(self._supplied(stored), _digest=digests))
+        supplied = self._supplied(stored)
+        self._remember_tags(records, stored, supplied)
+        self.write(self._stamped(columns, records).with_columns(supplied, _digest=digests))
         self._announce(records, stored)
 
     def unchanged(self, records: Records, stored: Stored) -> None:
@@ -136,14 +139,16 @@ class DatasetTable(Table):
         alone = self.supplier != "" and ~tags.any_supplier(tags.dropping(had, self.supplier))
         worthwhile = had.ne_missing(supplied) | alone
         rows = self.pack(self.keys_of(records.values)).with_columns(supplied, _digest=records.digests)
+        self._remember_tags(records, stored, supplied)
         self.write(rows.filter(worthwhile & stored.marks["_digest"].ne_missing(records.digests)))
 
     def passed_over(self, records: Records, stored: Stored) -> None:
         supplied = self._supplied(stored)
         new = stored.marks[tags.TAGS].ne_missing(supplied)
-        self.retag(records.filter(new), supplied.filter(new))
+        self.retag(records.filter(new), stored.filter(new), supplied.filter(new))
 
-    def retag(self, records: Records, new: pl.Series) -> None:
+    def retag(self, records: Records, stored: Stored, new: pl.Series) -> None:
+        self._remember_tags(records, stored, new)
         keys = self.pack(self.keys_of(records.values))
         self.write(keys.with_columns(new.alias(tags.TAGS), _digest=fresh_digests(len(records))))
 
@@ -208,6 +213,17 @@ class DatasetTable(Table):
                 "earlier_tags": stored.marks[tags.TAGS],
             }
             sql.insert(self.connection, Change._meta.db_table, pl.DataFrame(changes))
+
+    def _remember_tags(self, records: Records, stored: Stored, new: pl.Series) -> None:
+        """Nothing is written for a supplier's own records, nor for a change of locks."""
+        had = stored.marks[tags.TAGS]
+        if not (differing := had.ne_missing(new)).any():
+            return
+        changes = pl.DataFrame({"key": records.keys, "before": had, "after": new}).filter(differing)
+        changes = changes.filter(tags.unlocked(changes["before"]) != tags.unlocked(changes["after"]))
+        if changes.height and self.request:
+            changes.write_parquet(data := io.BytesIO(), statistics=False)
+            TagChange.objects.create(dataset=self.dataset, request_id=self.request, records=data.getvalue())
 
     def _announce(self, records: Records, stored: Stored | None = None, *, deleted: bool = False) -> None:
         if len(records):

@@ -4,6 +4,7 @@ They stand in the column `_tags`, each between spaces: ` source:3 -process:8 loc
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import polars as pl
 
@@ -34,6 +35,21 @@ def is_lock(tag: str) -> bool:
     return tag.startswith(_LOCK)
 
 
+def is_claim(tag: str) -> bool:
+    """Whether it says that someone supplies the record."""
+    return not is_mark(tag) and not is_lock(tag)
+
+
+def named_in(tag: str) -> str:
+    """The supplier of a claim or a mark."""
+    return tag.removeprefix(_MISSED)
+
+
+@lru_cache(maxsize=1024)
+def split(tags: str | None) -> frozenset[str]:
+    return frozenset((tags or "").split())
+
+
 def spelt(tags: Iterable[str]) -> str:
     return "".join(f" {tag}" for tag in sorted(set(tags))) + " "
 
@@ -48,6 +64,12 @@ def any_lock(tags: pl.Series) -> bool:
 
 def any_supplier(tags: pl.Series) -> pl.Series:
     return tags.str.contains(" (source|process):").fill_null(False)
+
+
+def unlocked(tags: pl.Series) -> pl.Series:
+    """Without the locks, and in a form that is equal for the same tags in any order."""
+    listed = tags.fill_null("").str.replace_all(rf"{_LOCK}\d+", "").str.extract_all(r"\S+")
+    return listed.list.sort().list.join(" ")
 
 
 def adding(tags: pl.Series, tag: str) -> pl.Series:

@@ -1,5 +1,5 @@
 from datasources.models.datasets import Dataset, Field
-from datasources.models.history import Change
+from datasources.models.history import Change, TagChange
 from datasources.models.imports import Import, ImportedFile, Upload
 from datasources.models.outside_changes import OutsideChange, OwnDeletion
 from datasources.models.pushes import PushBuffer, PushChunk, PushReceipt
@@ -18,5 +18,6 @@ __all__ = [
     "PushReceipt",
     "Source",
     "Storage",
+    "TagChange",
     "Upload",
 ]

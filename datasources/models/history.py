@@ -31,3 +31,15 @@ class Change(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["dataset", "key"], name="change_of_record")]
+
+
+class TagChange(models.Model):
+    """How a Request changed who supplies some records, which it may do without changing a value."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="+")
+    request = models.ForeignKey(Request, models.CASCADE, related_name="+")
+    #: Parquet: each record's `key`, and its tags `before` and `after`.
+    records = models.BinaryField()
+
+    #: For `edl.retention`.
+    is_history = True

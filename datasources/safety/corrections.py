@@ -36,6 +36,10 @@ class Correction(DatasetProcessor):
             **SIZES,
         )
 
+    @property
+    def has_history(self) -> bool:
+        return True
+
     def accept(self, data: Any) -> Any:
         self.require_pinned(self.verb)
         return super().accept(data)
@@ -49,4 +53,4 @@ class Correction(DatasetProcessor):
         records = records.take(found)
         pairs = zip(records.keys, stored.marks[tags.TAGS], strict=True)
         new = [tags.spelt(changes[key](set((old or "").split()))) for key, old in pairs]
-        self.table.retag(records, pl.Series(new, dtype=pl.String))
+        self.table.retag(records, stored, pl.Series(new, dtype=pl.String))

@@ -1,23 +1,34 @@
 """A feed is what one Request brings to one dataset. Guards and full feeds work on it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
+from datasources.datasets.records import bare_records
 from datasources.datasets.table import DatasetTable
 from datasources.datasets.tags import supplier_of
+from datasources.loader.records import Records
+from edl import values
 from edl.data.batches import Batch
-from edl.data.names import match_names
+from edl.data.names import folded, match_names
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape
+from edl.engine.error_lines import items_of
+from edl.engine.supplies import LEFT_OUT, kept_supplies
 from edl.errors import Refused
 from edl.models import Line
 from edl.processor import Processor
+from edl.states import OPEN
+from edl.values import Convention
+
+NO_KEYS = pl.Series(dtype=pl.String)
+_STEP = 20_000
 
 
 class Feed:
-    """A processor lists its feeds in `feeds`. One that changes the items first overrides two methods."""
+    """A processor lists its feeds in `feeds`. One that changes the items first overrides how they arrive."""
 
     def __init__(self, processor: Processor, table: DatasetTable, options: Mapping[str, Any]) -> None:
         self.processor, self.request = processor, processor.request
@@ -28,29 +39,78 @@ class Feed:
         outcome.reject_items(batch.positions, batch.problems)
         return self.processor.shape, self.processor.shape.view(batch)
 
+    def meant(self, batch: Batch, fields: Sequence[str]) -> tuple[Shape, Batch] | None:
+        """As `arriving`, with the rejected items too, in at least these fields. None if those are unknown."""
+        return self.arriving(batch, Outcome())
+
+    @property
+    def key_sources(self) -> Sequence[str] | None:
+        """The input's fields that an item's one key is made of. None if that is not known."""
+        return self.table.key
+
+    @property
+    def identifying_fields(self) -> Sequence[str] | None:
+        """The input's fields that say which records an item is about."""
+        return self.key_sources
+
     def keys_in(self, batch: Batch) -> pl.Series | None:
         """The keys of the records that a stored batch names, rejected or not. None if they cannot be told."""
-        shape, arriving = self.arriving(batch, Outcome())
-        return shape.keys(arriving).drop_nulls()
-
-    def doubts_keys(self, batch: Batch) -> bool:
-        """Whether an item of a stored batch may stand for another record than its key cells name."""
-        shape = self.processor.shape
-        if not shape.key:
-            return False
-        view, damaged = shape.view(batch), batch.problems.is_not_null()
-        # A separator inside a cell shifts every cell after it.
-        leading = set(view.fields[: len(shape.key)]) == set(shape.key)
-        if shape.findings.used.get("format") == "csv" and not leading and damaged.any():
-            return True
+        if self._may_be_shifted(batch) or (meant := self.meant(batch, self.table.key)) is None:
+            return None
+        shape, items = meant
+        if not (keys := shape.keys(items)).has_nulls():
+            return keys
         # An item that has anything in it, and no usable key, may be any record's.
-        keyless = shape.keys(view).is_null()
-        if not keyless.any():
+        rest = batch.filter(batch.positions.is_in(items.positions.filter(keys.is_null()).implode()))
+        filled = any((rest.text(field).str.strip_chars() != "").any() for field in rest.fields)
+        return None if filled or rest.problems.is_not_null().any() else keys.drop_nulls()
+
+    def _may_be_shifted(self, batch: Batch) -> bool:
+        """A separator inside a cell shifts every cell after it."""
+        shape = self.processor.shape
+        if shape.findings.used.get("format") != "csv" or not batch.problems.is_not_null().any():
             return False
-        rest = view.filter(keyless)
-        return rest.problems.is_not_null().any() or any(
-            (rest.text(field).str.strip_chars() != "").any() for field in rest.fields
-        )
+        sources, fields = self.key_sources, shape.view(batch).fields
+        return sources is None or set(map(folded, fields[: len(sources)])) != set(map(folded, sources))
+
+    def named_keys(self, stored_as: Callable[[pl.Series], pl.Series] = pl.Series.clone) -> pl.Series | None:
+        """The keys of the whole input, with its items as they have been fixed. None if any cannot be told."""
+        request, found, fixed = self.request, [NO_KEYS], Batch.of_items([])
+        if request.came_back:
+            fixed = items_of(request.lines.filter(single=True).exclude(original=""))[1]
+            found += self.left_out_keys()
+        found = list(map(stored_as, found))
+        if not (pks := self._line_ids()) and request.read:
+            return None
+        for batch in chain((Line(pk=pk).batch() for pk in pks), [fixed]):
+            if batch and batch is not fixed and len(fixed):
+                batch = batch.filter(~batch.positions.is_in(fixed.positions.implode()))
+            # A batch that is no longer stored may have had any key.
+            if batch is None or (keys := self.keys_in(batch) if len(batch) else NO_KEYS) is None:
+                return None
+            found.append(stored_as(keys))
+        return pl.concat(found)
+
+    def left_out_keys(self) -> list[pl.Series]:
+        """Those of the items that were taken out of the Lines, since newer ones had superseded them."""
+        kept = kept_supplies(self.request, self.table.dataset.target, fields=list(LEFT_OUT))
+        return [supply.items["key"] for supply in kept]
+
+    def skipped_keys(self) -> Iterator[pl.Series]:
+        """Those of the items that reached the dataset, and were neither applied nor rejected."""
+        lines = self.request.lines.filter(single=False, carries=False, cursor__gt=0)
+        rejected = self.request.lines.filter(single=True).values_list("position", flat=True)
+        for line in list(lines):
+            positions = list(set(line.unapplied or ()).difference(rejected))
+            if positions and (batch := line.batch()):
+                shape, items = self.arriving(batch.filter(batch.positions.is_in(positions)), Outcome())
+                yield shape.keys(items).drop_nulls()
+
+    def open_batches(self) -> Iterator[Batch]:
+        """The items that may yet be applied, the rejected ones last."""
+        lines = self.request.lines.filter(status__in=OPEN)
+        batches = (line.batch() for line in list(lines.filter(single=False)))
+        yield from filter(None, chain(batches, [items_of(lines.filter(single=True))[1]]))
 
     @property
     def is_full(self) -> bool:
@@ -59,22 +119,40 @@ class Feed:
         return bool((self.options["full_feed"] or self.request.pinned.get("full_feed")) and whole)
 
     def field(self, option: str) -> str:
-        """The dataset's field that an option names."""
+        """The dataset's field that an option names. Only the scope's may be in the key."""
         name = self.options[option]
         name = match_names([name], self.table.columns).get(name, name)
-        if name not in self.table.columns or name in self.table.overflow or name in self.table.key:
+        in_key = name in self.table.key and option != "scope_field"
+        if name not in self.table.columns or name in self.table.overflow or in_key:
             raise Refused(f'{option}: The dataset has no column "{name}" outside its key. Declare the field.')
         return name
 
+    def setting(self, name: str) -> pl.Series:
+        """The option `name_value`, as a value of the field that `name_field` names."""
+        return self.typed(self.field(f"{name}_field"), self.options[f"{name}_value"], f"{name}_value")
+
+    def typed(self, field: str, text: str, option: str) -> pl.Series:
+        given = pl.Series([text or None], dtype=pl.String)
+        parsed = values.parse(given, None, self.table.columns[field].type, Convention(decimal_mark="."))
+        if parsed.causes is not None:
+            raise Refused(f'{option}: "{text}" {parsed.causes[0]}')
+        return parsed.values
+
     def batches(self, at_most: int | None = None) -> Iterator[Batch]:
         """The Request's batches, or so many of them, spread evenly."""
-        lines = self.request.lines.filter(single=False, carries=False).order_by("pk")
-        pks = list(lines.values_list("pk", flat=True))
+        pks = self._line_ids()
         if at_most and len(pks) > at_most:
             pks = [pks[(2 * part + 1) * len(pks) // (2 * at_most)] for part in range(at_most)]
         for pk in pks:
             if batch := Line(pk=pk).batch():
                 yield batch
+
+    def parts(self, keys: pl.Series) -> Iterator[Records]:
+        return (bare_records(self.table, keys.slice(start, _STEP)) for start in range(0, len(keys), _STEP))
+
+    def _line_ids(self) -> list[int]:
+        lines = self.request.lines.filter(single=False, carries=False).order_by("pk")
+        return list(lines.values_list("pk", flat=True))
 
 
 def feeds_of(processor: Processor) -> Sequence[Feed]:

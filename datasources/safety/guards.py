@@ -10,6 +10,7 @@ from datasources.safety import damage, full_feeds
 from datasources.safety.column_changes import changed_columns, changed_currencies
 from datasources.safety.damage import Inquiry
 from datasources.safety.feeds import Feed, feeds_of
+from datasources.safety.removal_guard import removal_holds
 from datasources.safety.samples import Sample
 from edl.data.types import SHORT_OF_TOTAL
 from edl.engine.error_lines import messages
@@ -43,7 +44,7 @@ class Guards(Validation):
         for feed in feeds:
             inquiry = Inquiry(Sample(feed))
             holds += chain(
-                _removals(feed),
+                removal_holds(feed),
                 _one_page(feed),
                 _rejects(inquiry.sample),
                 changed_columns(inquiry),
@@ -58,20 +59,6 @@ class Guards(Validation):
 
 def _exceeds(part: int, whole: int, percent: int | None) -> bool:
     return percent is not None and part * 100 > whole * percent
-
-
-def _removals(feed: Feed) -> Iterator[Hold]:
-    if not feed.is_full or (gap := full_feeds.gap_of(feed)) is None:
-        return
-    lacking, most = len(gap.lacking), feed.options["max_removed_percent"]
-    evidence = [f'It lacks "{key}".' for key in gap.lacking.sort().head(_EVIDENCE)]
-    if not feed.request.read:
-        yield Hold(
-            "empty", f"This full feed is empty, and would remove {lacking:,} of its records.", evidence
-        )
-    elif _exceeds(lacking, gap.scope, most):
-        share = f"{lacking:,} of its {gap.scope:,} records ({lacking / gap.scope:.0%})"
-        yield Hold("removals", f"This full feed would remove {share}, and the limit is {most}%.", evidence)
 
 
 def _one_page(feed: Feed) -> Iterator[Hold]:

@@ -1,6 +1,6 @@
 """Working out, from one record's history, how to take back what a Request did to it."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,11 +25,18 @@ class Rewind:
     tags: str | None = None
 
 
-def rewind(request: int, history: Sequence[Step], now: State, last_request: int | None) -> Rewind | None:
-    """None if the record is no longer as the Request left it. Changes since that cancel out do not count."""
+def rewind(
+    request: int, history: Sequence[Step], now: State, last_request: int | None, undos: Container[int]
+) -> Rewind | None:
+    """None if the record is no longer as the Request left it.
+
+    Changes since that cancel out do not count, nor does what one of the `undos` has taken back already.
+    """
     own = [index for index, step in enumerate(history) if step.request == request]
     if own:
         mine, later = history[own[0] : own[-1] + 1], history[own[-1] + 1 :]
+        if any(step.earlier_request == request for step in history[: own[0]]):
+            return None  # It made the record in an earlier turn, and another Request came between.
     else:
         first = next((i for i, step in enumerate(history) if step.earlier_request == request), len(history))
         mine, later = history[:0], history[first:]
@@ -45,14 +52,23 @@ def rewind(request: int, history: Sequence[Step], now: State, last_request: int 
         left = None
     else:
         return None
+    was = None if not mine or mine[0].earlier_request == request else _before(mine, left) or {}
     if left != now:
-        return None
-    if not mine or mine[0].earlier_request == request:
+        undone = last_request in undos or any(step.request in undos for step in later)
+        if not undone or not _lies_between(now, left, was):
+            return None
+    if was is None:
         return Rewind(None)
-    was = _before(mine, left) or {}
     fields = {*was, *(now or ())}
     values = {field: was.get(field) for field in fields if now is None or was.get(field) != now.get(field)}
     return Rewind(values, mine[0].earlier_tags)
+
+
+def _lies_between(state: State, one: State, other: State) -> bool:
+    """Whether each of its fields is as in one of the two."""
+    if state is None or one is None or other is None:
+        return state == other
+    return all(state.get(field) in (one.get(field), other.get(field)) for field in state | one | other)
 
 
 def _before(steps: Sequence[Step], state: State) -> State:

@@ -12,6 +12,7 @@ from edl.data.shapes import Shape
 from edl.engine import causes
 from edl.engine.counts import count
 from edl.engine.leases import FRESH, Lease
+from edl.engine.repeated_rejects import fingerprints, mark_repeated
 from edl.engine.superseding import for_retry
 from edl.models import Cause, Line, Request
 from edl.models.work import WorkQuerySet
@@ -19,17 +20,17 @@ from edl.processor import Processor
 from edl.states import OPEN, Move, Status
 
 _AT_ONCE = 10_000
-_TYPES = {"carrier": "bigint", "position": "bigint", "digest": "bigint"} | dict.fromkeys(
-    ("status", "error", "field", "value", "cause", "key"), "text"
-)
+_TYPES = {"carrier": "bigint", "position": "bigint", "digest": "bigint", "fingerprint": "bigint"}
+_TYPES |= {"marked": "boolean"} | dict.fromkeys(("status", "error", "field", "value", "cause", "key"), "text")
 
 
 def messages(shape: Shape, rejects: pl.DataFrame) -> pl.Series:
     return f"{shape.findings.noun} " + rejects.get_column("position").cast(pl.String) + rejects["detail"]
 
 
-def record(request: Request, line: Line, shape: Shape, window: Batch, rejects: pl.DataFrame) -> None:
+def record(processor: Processor, line: Line, window: Batch, rejects: pl.DataFrame) -> None:
     """Make an Error line of each rejected item. An item that already has one keeps it."""
+    request, shape = processor.request, processor.shape
     if rejects.height:
         items = window.filter(window.positions.is_in(rejects.get_column("position").implode()))
         rows = rejects.select("position", "field", "value", "cause").with_columns(
@@ -40,6 +41,13 @@ def record(request: Request, line: Line, shape: Shape, window: Batch, rejects: p
         )
         if not request.dry_run:
             rows = rows.with_columns(causes.note_all(request, Cause.Kind.ITEM, rows))
+        if request.target_id and not request.dry_run and (fields := processor.identifying_fields) is not None:
+            rows = rows.with_columns(
+                fingerprint=fingerprints(shape.view(items), rows["key"], fields, shape.key),
+                # A newer Request may have had the same reject already.
+                marked=request.came_back,
+            )
+            mark_repeated(request, rows)
         if line.carries:
             sql.update(
                 connection, "edl_line", rows.with_columns(carrier=line.pk), _TYPES, ["carrier", "position"]
@@ -52,7 +60,9 @@ def record(request: Request, line: Line, shape: Shape, window: Batch, rejects: p
             }
             sql.insert(connection, "edl_line", rows.with_columns(item=items.to_documents(), **owner))
     if line.carries and len(window):
-        carried(line).filter(position__lte=window.positions[-1]).move(Move.SUCCEED, key=None, carrier=None)
+        carried(line).filter(position__lte=window.positions[-1]).move(
+            Move.SUCCEED, key=None, fingerprint=None, carrier=None
+        )
 
 
 def carried(line: Line) -> WorkQuerySet:
@@ -117,3 +127,4 @@ def gather_retries(lease: Lease, processor: Processor) -> None:
 
 
 OVERTAKEN = "Newer items have supplied everything that this one had."
+REJECTED_AGAIN = "A newer Request has the same error, and it is listed there."

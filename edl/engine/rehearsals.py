@@ -20,7 +20,7 @@ ACTIONS = {
     "create": "Create",
     "delete": "Delete",
     "remove": "Remove, as the feed lacks them",
-    "leave": "Leave alone, having changed since",
+    "leave": "Leave alone, having been supplied again or changed since",
 }
 
 

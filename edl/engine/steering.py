@@ -177,7 +177,7 @@ def _void(request: Request, move: Move, response: str) -> None:
     if request.stage == Stage.READ:
         request.lines.all().delete()
     request.causes.all().delete()
-    request.lines.move(Move.VOID, key=None, digest=None, **FENCE)
+    request.lines.move(Move.VOID, key=None, fingerprint=None, digest=None, **FENCE)
     request.outputs.move(Move.VOID, **FENCE)
     _row(request).move(
         move,

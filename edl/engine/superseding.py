@@ -1,13 +1,17 @@
-"""Guarantee 4 for retries: an old item never overwrites a field that a newer item has supplied.
+"""One question: which fields of these keys were supplied or removed since this arrival?
 
-A rejected item is told at once, by `mark_open_errors`, since it may wait longer than newer Lines are kept.
-A whole batch that comes back (parked, failed or reprocessed) asks the newer Lines, in `catch_up`.
+Retries, full feeds and undo all ask it through `superseding`. For retries it is guarantee 4: an old item
+never overwrites a field that a newer item has supplied. A rejected item is told at once, by
+`mark_open_errors`, since it may wait longer than newer Lines are kept. A whole batch that comes back
+(parked, failed or reprocessed) asks in `catch_up`.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
 
 import polars as pl
 from django.db import connection
@@ -16,21 +20,58 @@ from django.db.models import QuerySet
 from edl import sql
 from edl.data.batches import Batch
 from edl.data.cells import from_json, to_json
+from edl.data.hashes import places_in
 from edl.data.shapes import Shape
+from edl.data.supplies import EVERYTHING as EVERYTHING
+from edl.data.supplies import PRESENCE as PRESENCE
+from edl.data.supplies import Scope
 from edl.engine.counts import count
 from edl.engine.leases import Lease
 from edl.engine.readiness import unfinished_lines
+from edl.engine.supplies import by_fields, keep_left_out, supplies_of
 from edl.engine.turns import newer_requests, place_in
 from edl.errors import Refused
 from edl.models import Line, Request, Seat
 from edl.processor import Processor, processor_for
 from edl.states import OPEN, Status
 
-#: Stands for every field: a newer item has deleted the record.
-EVERYTHING = "\x1f*"
-#: Supplied by any newer item. It cancels an older deletion, even if the item has only its key.
-PRESENCE = "\x1f+"
 _FEW_ERRORS = 1000
+
+
+class Newer(NamedTuple):
+    """What a Request has done to some of the keys that were asked about."""
+
+    request: Request
+    fields: tuple[str, ...]
+    #: Each key's `index` among those asked about, and the `position` of the item that supplied it.
+    items: pl.DataFrame
+    #: Set if it is a full feed that lacks these keys. The asker knows which of them lie in its scope.
+    scope: Scope | None
+
+
+def superseding(requests: Iterable[Request], target: str, hashes: pl.Series) -> Iterator[Newer]:
+    """What these Requests, usually from `since`, have done to these keys, which are hashed and sorted."""
+    if hashes.is_empty():
+        return
+    for request in requests:
+        for supply in supplies_of(processor_for(request), target):
+            places = places_in(hashes, supply.items["key"].hash()).cast(pl.UInt32)
+            items = supply.items.select("position", index=places).drop_nulls()
+            if supply.scope:
+                lacking = pl.repeat(True, len(hashes), eager=True).scatter(items["index"], False).arg_true()
+                items = lacking.to_frame("index").with_columns(position=pl.lit(0, pl.Int64))
+            if items.height or supply.scope:
+                yield Newer(request, supply.fields, items, supply.scope)
+
+
+def since(request: Request, target: str) -> Iterator[Request]:
+    """The Requests that arrived at the target after this one and have had a turn, the oldest first."""
+    return having_run(newer_requests(request, target))
+
+
+def having_run(requests: QuerySet[Request]) -> Iterator[Request]:
+    started = requests.exclude(reading={}).exclude(started_at=None)
+    return started.select_related("process", "organization", "target").order_by("pk").iterator()
 
 
 def mark_open_errors(processor: Processor, applied: Batch, own_too: bool) -> None:
@@ -70,9 +111,9 @@ def _mark(
         return
     older = (pl.col("request") != request.pk) | (pl.col("at") < pl.col("position"))
     supplied: dict[str, set[str]] = {}
-    for fields, items in _by_fields(applied, keys):
-        for pk, had in errors.join(items, on="key").filter(older).select("id", "had").iter_rows():
-            supplied.setdefault(pk, set(from_json(had or "[]"))).update(fields)
+    for supply in by_fields(applied, keys):
+        for pk, had in errors.join(supply.items, on="key").filter(older).select("id", "had").iter_rows():
+            supplied.setdefault(pk, set(from_json(had or "[]"))).update(supply.fields)
     marks = {"id": list(map(int, supplied)), "superseded": [to_json(sorted(f)) for f in supplied.values()]}
     store_marks(pl.DataFrame(marks))
 
@@ -149,34 +190,25 @@ def overtaken_items(
 ) -> dict[tuple[str, ...], pl.DataFrame]:
     """The same in any of its targets, as rows of hashed `key` and `position`. Items may share a position."""
     request, target = processor.request, target or str(processor.request.target)
+    require_newer_lines(request, target)
     mine = mine.select(pl.col("key").hash(), "position")
+    hashes = mine["key"].unique().sort()
     hits: dict[tuple[str, ...], list[pl.DataFrame]] = defaultdict(list)
-    for other, batch, keys in newer_items(processor, target, own_too=True):
-        for fields, items in _by_fields(batch, keys):
-            found = mine.join(items.select(pl.col("key").hash(), theirs="position"), on="key")
-            if other.pk == request.pk:
-                found = found.filter(pl.col("position") < pl.col("theirs"))
-            if found.height:
-                hits[fields].append(found.drop("theirs"))
-    for theirs in _newer(processor, target, own_too=False):
-        if (gone := theirs.withdrawn(request, target, mine["key"])) is not None:
-            hits[(EVERYTHING,)].append(mine.filter(gone))
+    for newer in superseding(chain(since(request, target), [request]), target, hashes):
+        own = newer.request.pk == request.pk
+        found = mine.join(newer.items.select(key=hashes[newer.items["index"]], theirs="position"), on="key")
+        if own:
+            found = found.filter(pl.col("position") < pl.col("theirs"))
+        found = found.drop("theirs")
+        if newer.scope and found.height:
+            moved = [part["key"] for fields in hits if newer.scope.field in fields for part in hits[fields]]
+            asked = found.with_columns(
+                moved=pl.col("key").is_in(pl.concat([hashes.clear(), *moved]).implode())
+            )
+            found = found.filter(processor.in_scope(target, newer.request, newer.scope, asked))
+        if found.height:
+            hits[newer.fields].append(found)
     return {fields: pl.concat(parts).unique() for fields, parts in hits.items()}
-
-
-def newer_items(
-    processor: Processor, target: str, own_too: bool = False
-) -> Iterator[tuple[Request, Batch, pl.Series]]:
-    """What Requests that arrived later have supplied to the target, with the keys."""
-    for theirs in _newer(processor, target, own_too):
-        for batch, keys in supplied_by(theirs, target):
-            yield theirs.request, batch, keys
-
-
-def supplied_by(processor: Processor, target: str = "") -> Iterator[tuple[Batch, pl.Series]]:
-    target = target or str(processor.request.target)
-    for applied in _applied(processor.request.lines.filter(single=False, cursor__gt=0)):
-        yield from processor.supplied_to(target, processor.shape.view(applied))
 
 
 def require_newer_lines(request: Request, target: str = "") -> None:
@@ -186,22 +218,6 @@ def require_newer_lines(request: Request, target: str = "") -> None:
             "Newer Requests have changed the same records and their Lines are no longer stored, so these "
             "items could overwrite newer values. Submit the input again if that is what you want."
         )
-
-
-def _newer(processor: Processor, target: str, own_too: bool) -> Iterator[Processor]:
-    require_newer_lines(processor.request, target)
-    newer = newer_requests(processor.request, target).exclude(reading={})
-    yield from map(processor_for, newer.select_related("process", "organization").iterator())
-    if own_too:
-        yield processor
-
-
-def applied_items(line: Line) -> Batch | None:
-    """The items of a batch that were committed, and neither rejected nor skipped."""
-    if (batch := line.batch()) is None:
-        return None
-    done = batch.slice(0, line.cursor)
-    return done.filter(~done.positions.is_in(line.unapplied)) if line.unapplied else done
 
 
 def _rewrite(
@@ -220,11 +236,14 @@ def _rewrite(
     if not supplied:
         return
     rest, counts = for_retry(processor, rest, {field: pl.concat(parts) for field, parts in supplied.items()})
+    superseded = whole.slice(line.cursor, len(whole)).filter(~counts)
     kept = Batch.concat([whole.slice(0, line.cursor), rest.filter(counts)])
     with lease.transaction():
         count(line.request_id, skipped=len(whole) - len(kept))
         lease.update()
         Line.objects.filter(pk=line.pk).update(data=kept.to_bytes(), size=len(kept))
+        if processor.has_history and len(kept) < len(whole):
+            keep_left_out(processor.request, _keyed(processor.shape, superseded)["key"])
 
 
 def _rest(line: Line) -> Batch:
@@ -233,23 +252,6 @@ def _rest(line: Line) -> Batch:
 
 def _keyed(shape: Shape, batch: Batch) -> pl.DataFrame:
     return pl.DataFrame({"key": shape.keys(shape.view(batch)), "position": batch.positions}).drop_nulls()
-
-
-def _applied(lines: QuerySet[Line]) -> Iterator[Batch]:
-    for pk in list(lines.values_list("pk", flat=True)):
-        if batch := applied_items(Line.objects.get(pk=pk)):
-            yield batch
-
-
-def _by_fields(batch: Batch, keys: pl.Series) -> Iterator[tuple[tuple[str, ...], pl.DataFrame]]:
-    """Group the items' keys and positions by the fields that they supply."""
-    varying = {f"h{n}": field for n, field in enumerate(batch.fields) if not batch.has(field).all()}
-    common = [field for field in batch.fields if field not in varying.values()]
-    columns = {"key": keys, "position": batch.positions, "delete": batch.deletes}
-    frame = pl.DataFrame(columns | {name: batch.has(field) for name, field in varying.items()})
-    for (delete, *has), items in frame.drop_nulls("key").group_by("delete", *varying):
-        some = [field for field, present in zip(varying.values(), has, strict=True) if present]
-        yield (EVERYTHING,) if delete else (PRESENCE, *common, *some), items.select("key", "position")
 
 
 @lru_cache(maxsize=8)

@@ -169,7 +169,7 @@ class LineRun:
             self.lease.update(cursor=stop, unapplied=unapplied, crashes=0, pauses=0, error="")
         else:
             self.lease.release(cursor=stop, unapplied=unapplied, status=Move.SUCCEED.destination)
-        error_lines.record(request, line, self.shape, window, rejects)
+        error_lines.record(self.processor, line, window, rejects)
         if request.target_id:
             applied = window.filter(~window.positions.is_in(passed_over)) if passed_over else window
             mark_open_errors(self.processor, self.shape.view(applied), self.shape.findings.duplicates > 0)

@@ -1,4 +1,4 @@
-"""An error closes by itself once newer items have supplied everything that it had.
+"""An error closes by itself once newer items have supplied everything that it had, or repeat it.
 
 A load only marks the Error lines. They are judged here, apart from it, in short transactions that wait for
 no row: whatever is locked keeps its mark, and is taken up the next time.
@@ -6,16 +6,18 @@ no row: whatever is locked keeps its mark, and is taken up the next time.
 
 import logging
 import time
+from collections.abc import Callable, Collection
 
 from django.db.models import QuerySet
 
-from edl.engine.error_lines import OVERTAKEN, items_of
+from edl.engine.error_lines import OVERTAKEN, REJECTED_AGAIN, items_of
 from edl.engine.failures import explain, is_outage
-from edl.engine.superseding import leave_out
+from edl.engine.superseding import EVERYTHING, leave_out
 from edl.engine.transactions import brief_transaction
+from edl.inbox.repeats import rejected_again
 from edl.inbox.settling import record, settle, skip_lines
 from edl.models import Line, Request
-from edl.processor import processor_for
+from edl.processor import Processor, processor_for
 from edl.states import Stage, Status
 
 logger = logging.getLogger("loadbay.engine")
@@ -49,25 +51,34 @@ def _step(pk: int) -> bool:
     if not (pks := list(marked.order_by("pk").values_list("pk", flat=True)[:AT_ONCE])):
         return False
     lines = Line.objects.filter(pk__in=pks)
-    if gone := _obsolete(request, lines.filter(status=Status.ERROR, rekeyed=False)):
-        skip_lines(request, Line.objects.filter(pk__in=gone), error=OVERTAKEN)
-        record(request, "", "Closed", len(gone), gone)
+    closed = 0
+    for judge, reason in ((_obsolete, OVERTAKEN), (rejected_again, REJECTED_AGAIN)):
+        if gone := sorted(_judged(judge, request, lines.filter(status=Status.ERROR, rekeyed=False))):
+            closed += skip_lines(request, Line.objects.filter(pk__in=gone), error=reason)
+            record(request, "", "Closed", len(gone), gone)
+    if closed:
         settle(request, discarded=False)
     lines.filter(marked=True).update(marked=False)
     return True
 
 
-def _obsolete(request: Request, lines: QuerySet[Line]) -> list[int]:
+def _obsolete(processor: Processor, lines: QuerySet[Line]) -> set[int]:
     ids, batch, supplied = items_of(lines)
-    if ids.is_empty():
+    gone = processor.obsolete(batch, supplied)
+    gone = ~leave_out(processor.shape, batch, supplied)[1] if gone is None else gone
+    # An item without a key is marked only by a full feed, which replaces the whole input that it came in.
+    keyless = lines.filter(key=None).values_list("pk", "superseded")
+    return {*ids.filter(gone), *(pk for pk, superseded in keyless if EVERYTHING in (superseded or ()))}
+
+
+def _judged(
+    judge: Callable[[Processor, QuerySet[Line]], set[int]], request: Request, lines: QuerySet[Line]
+) -> Collection[int]:
+    if not lines.exists():
         return []
     try:
         with brief_transaction():
-            processor = processor_for(request)
-            gone = processor.obsolete(batch, supplied)
-            return ids.filter(
-                ~leave_out(processor.shape, batch, supplied)[1] if gone is None else gone
-            ).to_list()
+            return judge(processor_for(request), lines)
     except Exception as error:
         if is_outage(error):
             raise

@@ -19,7 +19,7 @@ from edl.states import Move, Status
 
 def skip_lines(locked: Request, lines: QuerySet, **changes: object) -> int:
     """Void Lines in Error, and count their items as skipped."""
-    items = leave_error(locked, lines, Move.DISCARD, key=None, marked=False, **changes)
+    items = leave_error(locked, lines, Move.DISCARD, key=None, fingerprint=None, marked=False, **changes)
     count(locked.pk, skipped=items)
     return items
 

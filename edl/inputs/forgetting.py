@@ -2,6 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Q
 
+from edl.engine.supplies import keep_keys
 from edl.engine.transactions import brief_transaction
 from edl.inputs.locations import storage_locations
 from edl.models import Line, OutputContent, Request, Result, Seat, Target
@@ -28,6 +29,7 @@ def forget_items(request: Request) -> bool:
         ended = Request.objects.select_for_update(no_key=True).filter(pk=request.pk, stage=Stage.DONE)
         if not ended.filter(~still_needed()).values_list("pk"):
             return False
+        keep_keys(request)
         request.lines.exclude(status__in=OPEN).update(data=None, item="", original="", value="")
         request.interventions.update(changes={})
         if not request.dry_run:  # Whose messages are its report.

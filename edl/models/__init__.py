@@ -1,7 +1,7 @@
 from edl.models.api_keys import ApiKey
 from edl.models.inbox import Cause, Intervention
 from edl.models.inputs import InputChunk
-from edl.models.lines import Line, Result
+from edl.models.lines import KeptKeys, Line, Result
 from edl.models.logins import LoginAttempt
 from edl.models.monitoring import Alert, AlertChannel, Incident, Pulse
 from edl.models.outputs import OutputContent
@@ -21,6 +21,7 @@ __all__ = [
     "Incident",
     "InputChunk",
     "Intervention",
+    "KeptKeys",
     "Line",
     "LoginAttempt",
     "Membership",

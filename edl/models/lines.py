@@ -57,9 +57,11 @@ class Line(Work):
         Target, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )
     key = models.TextField(null=True, editable=False)  # noqa: DJ001 - null keeps batches out of the index
+    #: Without a key: a hash of what identifies the item, by which a newer reject of the same row finds it.
+    fingerprint = models.BigIntegerField(null=True, editable=False)
     #: The fields that newer items have supplied, which a retry leaves out.
     superseded = models.JSONField(null=True)
-    #: Set with `superseded`, until it is known whether anything of the item is left.
+    #: Set with `superseded` or by a newer reject, until it is known whether the error can be closed.
     marked = models.BooleanField(default=False, db_default=False, editable=False)
     carrier = models.BigIntegerField(null=True, editable=False)
     #: The item as it arrived, once someone has changed a value.
@@ -79,6 +81,11 @@ class Line(Work):
             # For the admin's filter. Error lines are written in bulk, and do not pay for it.
             models.Index(fields=["status", "id"], condition=~Q(status="ERROR"), name="line_not_in_error"),
             models.Index(fields=["target", "key"], condition=Q(key__isnull=False), name="line_key"),
+            models.Index(
+                fields=["target", "fingerprint"],
+                condition=Q(fingerprint__isnull=False),
+                name="line_fingerprint",
+            ),
             models.Index(
                 fields=["digest", "request", "id"], condition=Q(digest__isnull=False), name="line_cause"
             ),
@@ -121,3 +128,14 @@ class Result(models.Model):
     line = models.ForeignKey(Line, models.DO_NOTHING, related_name="+", db_constraint=False)
     position = models.BigIntegerField()
     values = models.TextField()
+
+
+class KeptKeys(models.Model):
+    """An `edl.data.supplies.Supply` that the Request's Lines no longer show. It lasts as long as history."""
+
+    request = models.ForeignKey(Request, models.CASCADE, related_name="+")
+    target = models.CharField(max_length=300)
+    fields = models.JSONField()
+    scope = models.JSONField(null=True)
+    #: Parquet, of one column.
+    keys = models.BinaryField()

@@ -11,7 +11,7 @@ from edl.data.columns import deletions_marked
 from edl.engine.deliveries import results_of
 from edl.engine.leases import Lease
 from edl.engine.readiness import unfinished_outputs
-from edl.engine.superseding import applied_items
+from edl.engine.supplies import applied_items
 from edl.engine.turns import newer_requests, takes_turns_in
 from edl.errors import Refused
 from edl.models import ConfigurationOutput, Line, OutputContent, Request, Result

@@ -29,11 +29,18 @@ def test_a_full_feed_through_pipes_is_guarded_spares_rejects_and_can_be_undone(d
     assert column(dataset) == {"a": 1, "b": 2, "c": 3}
 
 
-def test_nothing_is_removed_where_a_rejected_items_record_cannot_be_told(dataset):
+def test_a_rejected_items_key_is_worked_out_all_the_same(dataset):
     process = full_feed(expressions={"sku": "upper(id)"})
     run(process, "id,price\na,1\nb,2\nc,3\n")
-    request = run(process, "id,price\na,1\nb,bad\n")
-    assert list(column(dataset)) == ["A", "B", "C"]
+    run(process, "id,price\na,1\nb,bad\n")
+    assert list(column(dataset)) == ["A", "B"]
+
+
+def test_nothing_is_removed_where_a_rejected_items_record_cannot_be_told(dataset):
+    process = full_feed(expressions={"sku": "id + 100"})
+    run(process, "id,price\n1,1\n2,2\n3,3\n")
+    request = run(process, "id,price\n1,1\ntwo,2\n")
+    assert list(column(dataset)) == ["101", "102", "103"]
     assert 'Nothing was removed from "products"' in request.response
 
 

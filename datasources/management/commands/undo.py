@@ -8,7 +8,7 @@ from edl.models import Request
 
 
 class Command(RequestCommand):
-    help = "Takes back what a Request changed. Records that have changed since are left alone, and listed."
+    help = "Takes back what a Request changed. What was supplied or changed since is left alone and listed."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.connecting import make_connector, pipe
 from tests.loading import make_dataset, make_process
 
 
@@ -15,3 +16,13 @@ def feed(dataset):
         return make_process("load-dataset", key, options=options, record_size=size, commit_items=size)
 
     return make
+
+
+@pytest.fixture(params=["process", "connector"])
+def supplier(request, dataset, feed):
+    """As `feed`, and once more through a connector."""
+
+    def connector(key="feed", **options):
+        return make_connector(pipe("LoadDataset", dataset=dataset.key, **options), key=key).process
+
+    return feed if request.param == "process" else connector

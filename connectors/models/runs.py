@@ -1,10 +1,15 @@
 """What a connector's run leaves beside its Request. Each row commits with its window."""
 
+from typing import TYPE_CHECKING
+
 from django.db import models
 from django.utils import timezone
 
 from connectors.models.connectors import Connector, Revision
 from edl.models import Process, Request
+
+if TYPE_CHECKING:
+    from edl.data.batches import Batch
 
 
 class WindowLog(models.Model):
@@ -56,3 +61,9 @@ class KeptBatch(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["request", "name", "position"], name="kept_batch_of_request")]
+
+    @classmethod
+    def keep(cls, request: Request, name: str, batch: "Batch") -> None:
+        if len(batch):
+            first, data = batch.positions[0], batch.to_bytes()
+            cls.objects.create(request=request, name=name, position=first, size=len(batch), data=data)

@@ -16,6 +16,7 @@ from connectors.running.bundles import unbundled
 from connectors.running.foresight import input_batches
 from connectors.running.nested import Uses, survey
 from connectors.running.plans import Plan
+from connectors.running.removals import REMOVED
 from edl.data.batches import Batch
 from edl.data.columns import cells_of, repeated, spelling
 from edl.data.findings import STATED, Findings
@@ -36,8 +37,13 @@ class Result:
     name: str
     #: Only the stored batches with a higher id count. A retry adds such batches.
     after: int = 0
-    #: Whether the batches up to `after` go first all the same, since the receiver needs the whole result.
-    in_full: bool = False
+    #: A full feed finds removals by itself, but only in a whole result.
+    for_full_feed: bool = False
+
+    @property
+    def in_full(self) -> bool:
+        """Whether the batches up to `after` go again, since the run's rejects are mended at last."""
+        return self.for_full_feed and self.is_complete
 
     @cached_property
     def _plan(self) -> Plan | None:
@@ -47,7 +53,8 @@ class Result:
 
     def _rows(self) -> QuerySet:
         if self.name:
-            return KeptBatch.objects.filter(request=self.run, name=self.name)
+            names = [self.name] if self.for_full_feed else [self.name, REMOVED + self.name]
+            return KeptBatch.objects.filter(request=self.run, name__in=names)
         lines = self.run.lines.filter(single=False, carries=False, data__isnull=False)
         return lines.none() if self.run.status == Status.VOIDED else lines
 
@@ -118,6 +125,7 @@ class Result:
         An empty key says that any two items may be for one record.
         """
         earlier = self._rows().filter(pk__lte=self.after).order_by("position", "pk")
+        earlier = earlier.filter(name=self.name) if self.name else earlier
         if self.in_full:
             yield from self._stored(earlier.values_list("pk", flat=True))
         if key is None or not (self.after and self.sizes):

@@ -94,6 +94,15 @@ class Operation(SourceType):
         is_made = isinstance(receiver, ConnectorProcessor) and (receiver.loads or receiver.plan.of(Index))
         return receiver.key or (() if is_made else None)
 
+    @cached_property
+    def _feeds_in_full(self) -> bool:
+        with suppress(Refused):
+            return any(feed.options["full_feed"] for feed in feeds_of(self._receiver))
+        return False
+
+    def _result(self, run: Request, after: int = 0) -> Result:
+        return Result(run, self.options["result"], after, self._feeds_in_full)
+
     def fetch(self, run: Import) -> Fetched:
         name, fetched, notes = self.options["result"], Fetched(), []
         marks = ImportedResult.objects.filter(source=self.source, name=name, run__in=self.runs)
@@ -156,15 +165,9 @@ class Operation(SourceType):
 
     def _due(self, marks: QuerySet[ImportedResult], run: Import) -> Iterator[Result]:
         """What retries have added to earlier runs, and then the runs that have ended since."""
-        name = self.options["result"]
         retried = marks.filter(run__stage=Stage.DONE).exclude(ended_at=F("run__executed_at"))
         for mark in retried.select_related("run").order_by("run")[:RUNS_AT_ONCE]:
-            added = Result(mark.run, name, mark.last_batch)
-            # With its rejects mended, the run is a full feed at last, and can remove what it lacks.
-            added.in_full = added.is_complete and any(
-                feed.options["full_feed"] for feed in feeds_of(self._receiver)
-            )
-            yield added
+            yield self._result(mark.run, mark.last_batch)
         if last := marks.aggregate(pk=Max("run"))["pk"]:
             first = last + 1
         elif (cause := run.context.get("run")) and isinstance(cause, int):
@@ -176,7 +179,7 @@ class Operation(SourceType):
         for request in self.runs.filter(pk__gte=first).order_by("pk")[:RUNS_AT_ONCE]:
             if request.stage != Stage.DONE:
                 return
-            yield Result(request, name)
+            yield self._result(request)
 
     def _successor(self, result: Result) -> int | None:
         """The id before which a late result belongs: that of the first import of a newer run."""
@@ -194,7 +197,7 @@ class Operation(SourceType):
         name = self.options["result"]
         kept = Q(pk__in=KeptBatch.objects.filter(name=name).values("request")) if name else Q(read__gt=0)
         ended = self.runs.filter(kept if with_items else kept | Q(status=Status.SUCCESS), stage=Stage.DONE)
-        results = (Result(request, name) for request in ended[:RUNS_AT_ONCE])
+        results = (self._result(request) for request in ended[:RUNS_AT_ONCE])
         return next((r for r in results if (r.sizes if with_items else r.is_news) and not r.purged), None)
 
     def _store(self, result: Result, *, new: bool) -> tuple[StoredInput, tuple[Result, bool]]:

@@ -28,7 +28,8 @@ SUPERSEDED = "(superseded fields)"
 
 
 class Flow:
-    def __init__(self, plan: Plan, shape: Shape, batch: Batch) -> None:
+    def __init__(self, plan: Plan, shape: Shape, batch: Batch, after: Place | None = None) -> None:
+        """The items are the input's, or else they join the flow `after` a pipe."""
         self.plan, self.shape, self.batch = plan, shape, batch
         #: Every reject so far. Each message names its pipe.
         self.outcome = Outcome()
@@ -38,8 +39,10 @@ class Flow:
         self.outputs: dict[Place, Batch] = {}
         #: What entered each branch, and what is at the end of each line.
         self.branches: dict[str, Batch] = {}
-        self.lines = {"": self._entering()}
+        self.lines = {after.branch: batch} if after else {"": self._entering()}
         for place in plan.places:
+            if after and after not in place.upstream():
+                continue
             given = self.inputs[place] = self.accepted(self.lines[place.branch])
             with self.working(place) as outcome:
                 made, branches = self._through(place, given, outcome)
@@ -55,6 +58,14 @@ class Flow:
 
     def reaching(self, place: Place) -> Batch:
         return self.accepted(self.inputs[place])
+
+    def results(self) -> dict[str, Batch]:
+        """What is to be kept, by the name of each Keep and branch that the items have come to."""
+        return {
+            name: self.accepted(self.branches[name] if place.pipe.branches else self.inputs[place])
+            for name, place in self.plan.kept()
+            if place in self.inputs
+        }
 
     @contextmanager
     def working(self, place: Place) -> Iterator[Outcome]:

@@ -21,6 +21,7 @@ from connectors.running.loads import Load
 from connectors.running.missing_fields import FieldCheck
 from connectors.running.nested import survey
 from connectors.running.plans import Place, Plan
+from connectors.running.removals import keeping_removals
 from connectors.running.windows import Window, superseded_in
 from datasources.datasets.loading import note_written
 from datasources.datasets.table import DatasetTable
@@ -234,9 +235,11 @@ class ConnectorProcessor(Feeding):
         return batch.apply()
 
     def finish(self) -> None:
-        for children in self.children.values():
-            children.remove_others(self.shape, self.revision.pk)
-        super().finish()
+        removing = [feed.load for feed in self.feeds if feed.is_full or feed.load in self.children]
+        with keeping_removals(self.request, self.plan, self.shape, removing):
+            for children in self.children.values():
+                children.remove_others(self.shape, self.revision.pk)
+            super().finish()
 
     def supplied(self, applied: Batch) -> Iterable[tuple[Batch, pl.Series]]:
         return self.supplied_to(self._queue or "", applied)

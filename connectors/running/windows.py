@@ -163,13 +163,13 @@ class Window:
                     notes += loaded.results
                 if children := self.processor.children.get(load):
                     note = children.arrived(flow, ready.shape, ready.arrived)
-                    self._keep(children.name, note)
+                    KeptBatch.keep(self.request, children.name, note)
                     childless = note.filter(~note.positions.is_in(ready.arrived.positions.implode()))
                     fates[Fate.UNCHANGED].append(childless.positions)
         kept = {place.pipe.options["name"]: flow.inputs[place] for place in self.plan.of(Keep)}
         ends = kept if self.plan.destinations else flow.lines
-        for name in () if self.request.dry_run else self.plan.kept_names:
-            self._keep(name, flow.accepted(kept[name] if name in kept else flow.branches[name]))
+        for name, batch in () if self.request.dry_run else flow.results().items():
+            KeptBatch.keep(self.request, name, batch)
         WindowLog.objects.create(request=self.request, revision=self.processor.revision, pipes=flow.counts())
         outcome = Outcome()
         outcome.add(flow.outcome)
@@ -184,16 +184,6 @@ class Window:
         elif self.request.process.has_output or self.request.process.synchronous:
             outcome.results = list(flow.unambiguous(self.plan.exit, flow.accepted(flow.lines[""])).items())
         return outcome
-
-    def _keep(self, name: str, batch: Batch) -> None:
-        if len(batch):
-            KeptBatch.objects.create(
-                request=self.request,
-                name=name,
-                position=batch.positions[0],
-                size=len(batch),
-                data=batch.to_bytes(),
-            )
 
 
 def superseded_in(batch: Batch) -> dict[str, pl.Series]:

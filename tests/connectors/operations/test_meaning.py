@@ -112,3 +112,28 @@ def test_the_last_item_wins_over_a_retried_one_where_the_receiver_makes_the_key(
     reprocess_request(request)
     settle()
     assert prices(copy) == {"A": 2, "B": 8}
+
+
+@pytest.mark.parametrize("into_a_full_feed", [False, True])
+def test_what_a_full_feed_removes_reaches_a_result_that_is_kept_after_it(database, into_a_full_feed):
+    copy, _ = make_dataset("copy", price="decimal"), make_dataset("first", ["id"])
+    load = pipe("LoadDataset", dataset="first", full_feed=True, max_removed_percent=100)
+    first = make_connector(load, pipe("Map", rename={"id": "sku"}), pipe("Keep"))
+    receiver = full_feed(max_removed_percent=100) if into_a_full_feed else process_of(copy)
+    source = reader(receiver, result="result", automatic=True)
+    run(first.process, "id,price\nA,1\nB,2\n")
+    run(first.process, "id,price\nA,1\n")
+    settle()
+    assert prices(copy) == {"A": 1}
+    assert (loads(source)[1].deleted, loads(source)[1].removed) == ((0, 1) if into_a_full_feed else (1, 0))
+
+
+def test_replaced_children_go_from_the_receiver_too(sqlite):
+    copy, _ = (make_dataset(key, ["sku", "size"]) for key in ("copy", "first"))
+    load = pipe("LoadDataset", dataset="first", replace_children_of=["sku"])
+    first = make_connector(pipe("Explode", field="size"), load, pipe("Keep"))
+    reader(process_of(copy), result="result", automatic=True)
+    run(first.process, [{"sku": "A", "size": ["S", "M"]}, {"sku": "B", "size": ["S"]}])
+    run(first.process, [{"sku": "A", "size": ["M"]}, {"sku": "B", "size": []}])
+    settle()
+    assert records(copy) == [{"sku": "A", "size": "M"}]

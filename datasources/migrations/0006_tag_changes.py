@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("datasources", "0004_suppliers"),
+        ("datasources", "0005_outside_changes"),
         ("edl", "0006_kept_keys_and_fingerprints"),
     ]
 

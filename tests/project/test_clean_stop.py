@@ -20,7 +20,7 @@ def stay_in(*statements):
         begun.set()
         threading.Event().wait()
     threading.Thread(target=run, daemon=True).start()
-    begun.wait()
+    assert begun.wait(20)
 
 stay_in("BEGIN DEFERRED", "SELECT * FROM edl_client")
 Client.objects.create(key="committed")

@@ -93,7 +93,7 @@ def restored_streams(scope: Scope) -> Iterator[Problem]:
     ):
         title, detail = f"{stream}: check the destination after the restore", Condition.RESTORED.value[1]
         place = (_path(stream), stream.state.restored_at, _node(stream))
-        yield Problem("stalled", stream.origin, stream.organization_id, title, detail, *place)
+        yield Problem("restored", stream.origin, stream.organization_id, title, detail, *place)
 
 
 @metrics()

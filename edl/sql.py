@@ -34,7 +34,10 @@ def insert(connection: Connection, table: str, frame: pl.DataFrame) -> None:
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             marks = ", ".join(["%s"] * frame.width)
-            cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", _sqlite_rows(frame))
+            # A dataset's table may have triggers. OR FAIL then spares a journal for each row, and the
+            # caller's transaction is rolled back all the same.
+            verb = "INSERT OR FAIL" if "_digest" in frame.columns else "INSERT"
+            cursor.executemany(f"{verb} INTO {into} VALUES ({marks})", _sqlite_rows(frame))
             return
         text = _copy_text(frame)
         with connection.wrap_database_errors, cursor.cursor.copy(f"COPY {into} FROM STDIN" % ()) as copy:

@@ -34,7 +34,7 @@ class Condition(Enum):
     )
     RESTORED = (
         "Restored",
-        "The database was restored or moved, so every record was sent again. The destination may still hold"
+        "The database was restored or moved, so every record is sent again. The destination may still hold"
         " records that were created after the backup. Load those again or delete them there, and then confirm"
         " that on the stream's page.",
     )

@@ -20,7 +20,10 @@ from edl.states import Stage
 
 _AT_ONCE = 10_000
 _PREFIX = "loadbay_watch_"
-_EVENTS = {"sqlite": ("insert", "update", "delete"), "postgresql": ("insert", "update", "delete", "truncate")}
+_EVENTS = {
+    "sqlite": ("insert", "update", "rekey", "delete"),
+    "postgresql": ("insert", "update", "delete", "truncate"),
+}
 _TRIGGERS = {
     "sqlite": "SELECT name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = %s",
     "postgresql": "SELECT tgname FROM pg_trigger WHERE tgrelid = to_regclass(%s) AND tgenabled <> 'D'",
@@ -97,8 +100,9 @@ def own_deletion() -> Iterator[None]:
 
 def _key_texts(table: DatasetTable, noted: list[str]) -> pl.Series | None:
     """None if the keys cannot be read: SQLite takes any value, and a dataset's key may have changed."""
+    sqlite = connection.vendor == "sqlite"
     try:
-        parts = zip(*map(msgspec.json.decode, noted), strict=True)
+        parts = zip(*(key.split("\0") if sqlite else msgspec.json.decode(key) for key in noted), strict=True)
         columns = {
             field: values.from_text(pl.Series(part, dtype=pl.String), table.columns[field].type)
             for field, part in zip(table.key, parts, strict=True)
@@ -109,22 +113,25 @@ def _key_texts(table: DatasetTable, noted: list[str]) -> pl.Series | None:
 
 
 def _for_sqlite(dataset: Dataset, key: list[str]) -> Iterator[str]:
-    def note(row: str, when: str = "TRUE") -> str:
-        parts = ", ".join(f"CAST({row}.{column} AS text)" for column in key)
+    def note(row: str) -> str:
+        # A function call, or an insert that may abort, would have SQLite keep a journal for every statement
+        # that could fire the trigger. That doubles the time of a load.
+        parts = " || CAST(x'00' AS text) || ".join(f"CAST({row}.{column} AS text)" for column in key)
         into = f'{OutsideChange._meta.db_table} (dataset_id, "key")'
-        return f"INSERT INTO {into} SELECT {dataset.pk:d}, json_array({parts}) WHERE {when};"
+        return f"INSERT OR FAIL INTO {into} VALUES ({dataset.pk:d}, {parts});"
 
     moved = " OR ".join(f"OLD.{column} IS NOT NEW.{column}" for column in key)
     # A row that was copied from another has a digest, but its Request has ended.
     loading = f"SELECT 1 FROM {Request._meta.db_table} WHERE id = NEW._request AND stage <> '{Stage.DONE}'"
     triggers = {
-        "insert": (f"NEW._digest IS NULL OR NOT EXISTS ({loading})", note("NEW")),
-        "update": ("NEW._digest IS OLD._digest OR NEW._digest IS NULL", note("NEW") + note("OLD", moved)),
-        "delete": (f"NOT EXISTS (SELECT 1 FROM {OwnDeletion._meta.db_table})", note("OLD")),
+        "insert": ("INSERT", f"NEW._digest IS NULL OR NOT EXISTS ({loading})", note("NEW")),
+        "update": ("UPDATE", "NEW._digest IS OLD._digest OR NEW._digest IS NULL", note("NEW")),
+        "rekey": (f"UPDATE OF {', '.join(key)}", moved, note("OLD")),
+        "delete": ("DELETE", f"NOT EXISTS (SELECT 1 FROM {OwnDeletion._meta.db_table})", note("OLD")),
     }
-    for event, name in _names(dataset).items():
-        when, body = triggers[event]
-        on = quote(dataset.table)
+    on = quote(dataset.table)
+    for kind, name in _names(dataset).items():
+        event, when, body = triggers[kind]
         yield f"CREATE TRIGGER IF NOT EXISTS {name} AFTER {event} ON {on} WHEN {when} BEGIN {body} END"
 
 

@@ -33,6 +33,16 @@ def drop_function(apps, schema_editor):
         schema_editor.execute("DROP FUNCTION loadbay_note_outside_change CASCADE")
 
 
+def drop_autoincrement(apps, schema_editor):
+    """SQLite would read the counter for each loaded row. The table's index is made after this."""
+    if schema_editor.connection.vendor == "sqlite":
+        schema_editor.execute("DROP TABLE datasources_outsidechange")
+        schema_editor.execute(
+            "CREATE TABLE datasources_outsidechange"
+            ' (id integer NOT NULL PRIMARY KEY, "key" text NULL, dataset_id bigint NOT NULL)'
+        )
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("datasources", "0004_suppliers"),
@@ -75,5 +85,6 @@ class Migration(migrations.Migration):
                 "indexes": [models.Index(fields=["dataset", "id"], name="outside_change_of_dataset")],
             },
         ),
+        migrations.RunPython(drop_autoincrement, migrations.RunPython.noop),
         migrations.RunPython(create_function, drop_function),
     ]

@@ -11,7 +11,7 @@ class OutsideChange(models.Model):
     dataset = models.ForeignKey(
         Dataset, models.CASCADE, related_name="+", db_index=False, db_constraint=False
     )
-    #: The key's columns as a JSON array of text. Null if any row may have changed.
+    #: The key's columns as text: a JSON array, or on SQLite joined by NUL. Null if any row may have changed.
     key = models.TextField(null=True)  # noqa: DJ001
 
     class Meta:

@@ -1,5 +1,10 @@
 """SQL from outside reaches a stream's destination."""
 
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
 import pytest
 from django.db import connection, transaction
 
@@ -8,7 +13,9 @@ from datasources.datasets.fields import change_field, drop_field
 from datasources.models import OutsideChange
 from datasources.safety.undoing import undo
 from tests.loading import finish, make_dataset, run
+from tests.stored.opening import FOLDER, KEYS
 from tests.streams import delete, execute, make_stream, sent, state_of, sync
+from tests.waiting import until
 
 
 @pytest.fixture
@@ -54,6 +61,27 @@ def test_loadbays_own_writes_and_a_rollback_leave_no_note(products, stream):
         transaction.set_rollback(True)
     drop_field(change_field(products.fields.get(name="stock"), type="text"))
     assert not OutsideChange.objects.exists()
+
+
+def test_the_triggers_give_sqlite_no_journal_to_keep_for_each_row_of_a_load(sqlite, receiver):
+    run(dataset := make_dataset(sku="text", stock="integer"), "sku,stock\nA,1\n")
+    make_stream(receiver, dataset=dataset)
+    writes = []
+
+    def note(run_it, statement, parameters, many, context):
+        if many and '"data_products"' in statement:
+            writes.append(statement)
+        return run_it(statement, parameters, many, context)
+
+    with connection.execute_wrapper(note):
+        run(dataset, "sku,stock\nA,2\nB,1\n")
+    assert {statement.split()[0] for statement in writes} == {"INSERT", "UPDATE"}
+    for statement in writes:
+        with connection.cursor() as cursor:
+            cursor.execute(f"EXPLAIN {statement}", [None] * statement.count("%s"))
+            steps = cursor.fetchall()
+        may_abort = [s for s in steps if s[1] in ("Function", "PureFunc") or ("Halt" in s[1] and s[3] == 2)]
+        assert may_abort == []
 
 
 def test_keys_of_every_type_are_found(database, receiver):
@@ -109,3 +137,26 @@ def test_a_role_needs_no_right_beyond_the_datasets_table(postgresql, receiver, s
         execute("DELETE FROM data_products; RESET ROLE; DROP OWNED BY clerk; DROP ROLE clerk")
     sync(stream)
     assert shop.records == {}
+
+
+def test_a_value_that_sqlite_should_not_have_taken_stops_no_other_record(sqlite, receiver, shop):
+    run(dataset := make_dataset(sku="text", stock="integer"), "sku,stock\nA,1\nB,2\n")
+    sync(stream := make_stream(receiver, dataset=dataset))
+    execute("UPDATE data_products SET stock = CASE sku WHEN 'A' THEN 'many' ELSE 5 END")
+    sync(stream)
+    assert (shop.column("stock"), state_of(stream)) == ({"A": 1, "B": 5}, "Out of step")
+
+
+def test_a_server_follows_a_table_that_the_first_release_made(new_installation, receiver, shop):
+    home, new_installation.env = new_installation.home, new_installation.env | KEYS
+    shutil.copytree(FOLDER / "0.1" / "attachments", home / "attachments")
+    stream = {"key": "to-shop", "dataset": "products", "destination": {"type": "rest", "url": receiver.url}}
+    (home / "stream.yml").write_text(json.dumps({"streams": [stream | {"grouping_timeout_ms": 0}]}))
+    with closing(sqlite3.connect(home / "loadbay.sqlite3", timeout=30, isolation_level=None)) as outside:
+        outside.executescript((FOLDER / "0.1" / "database.sql").read_text())
+        new_installation.run("apply", home / "stream.yml", check=True)
+        new_installation.serve()
+        until(lambda: shop.column("price") == {"a": "1.75", "b": "2", "c": "3"})
+        outside.execute("UPDATE data_products SET price = '9' WHERE sku = 'a'")
+        outside.execute("DELETE FROM data_products WHERE sku = 'b'")
+        until(lambda: shop.column("price") == {"a": "9", "c": "3"})

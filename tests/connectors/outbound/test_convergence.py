@@ -86,7 +86,10 @@ class World:
     def set_up(self):
         match self.random.randrange(5):
             case 0:
-                change(self.stream, filter=self.random.choice(list(FILTERS)))
+                change(
+                    self.stream,
+                    filter=self.random.choice([other for other in FILTERS if other != self.stream.filter]),
+                )
             case 1:
                 change(self.stream, connector=None if self.stream.connector else self.connector)
             case 2:
@@ -129,8 +132,8 @@ class World:
 
 EVENTS = [
     *(World.load, World.load, World.load_others, World.delete, World.undo, World.sql, World.sql),
-    *(World.set_up, World.set_up, World.work, World.cancel, World.outage, World.refuse_and_discard),
-    *(World.sync, World.sync, World.sync),
+    *[World.set_up] * 4,
+    *(World.work, World.cancel, World.outage, World.refuse_and_discard),
 ]
 
 
@@ -142,6 +145,9 @@ def test_the_destination_is_equal_or_the_stream_says_otherwise(database, receive
     for _ in range(STEPS):
         events.append((event := world.random.choice(EVENTS)).__name__)
         event(world)
+        if world.random.random() < 0.6:
+            events.append("sync")
+            world.sync()
         assert state_of(world.stream) != "In step" or world.shop.records == world.expected(), events
     steering.retry(world.stream)
     sync(world.stream)

@@ -159,6 +159,10 @@ class Children:
         newer = newer_requests(self.request, self.load.target)
         return self._notes(KeptBatch.objects.filter(request__in=newer))["parent"].unique()
 
+    @property
+    def own_parents(self) -> pl.Series:
+        return self._last_positions["parent"]
+
     @cached_property
     def _last_positions(self) -> pl.DataFrame:
         own = self._notes(KeptBatch.objects.filter(request=self.request))

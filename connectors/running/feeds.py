@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
+import polars as pl
+
 from connectors.running.field_sources import derivation
 from connectors.running.flows import Flow
 from connectors.running.loads import Load
@@ -65,6 +67,10 @@ class PipedFeed(Feed):
         if not all(trace.unchanged for trace in traces):
             return None
         return self._sources([trace.names[0] for trace in traces], children.explode)
+
+    def replaced_parents(self) -> tuple[Sequence[str], pl.Series] | None:
+        children = self.processor.children.get(self.load)
+        return (children.fields, children.own_parents) if children else None
 
     def _sources(self, fields: Sequence[str], place: Place | None = None) -> list[str] | None:
         way = derivation(place or self.load.place, fields, self.load.organization)

@@ -91,6 +91,10 @@ class Feed:
             found.append(stored_as(keys))
         return pl.concat(found)
 
+    def replaced_parents(self) -> tuple[Sequence[str], pl.Series] | None:
+        """If it replaces the children of parents: the fields that name a parent, and each one's key."""
+        return None
+
     def left_out_keys(self) -> list[pl.Series]:
         """Those of the items that were taken out of the Lines, since newer ones had superseded them."""
         kept = kept_supplies(self.request, self.table.dataset.target, fields=list(LEFT_OUT))

@@ -1,5 +1,6 @@
 """What the Requests that still stand have supplied for the records of an undo."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -9,11 +10,13 @@ from django.db.models import Q
 from datasources.datasets.tags import supplier_of
 from datasources.models import Dataset
 from datasources.safety.editing import Edit
+from datasources.safety.feeds import feeds_of
 from edl.data.hashes import places_in
 from edl.data.supplies import Scope
 from edl.engine.superseding import having_run, superseding
 from edl.engine.turns import newer_requests, takes_turns_in
 from edl.models import Request
+from edl.processor import processor_for
 
 
 class Supplied(NamedTuple):
@@ -42,13 +45,18 @@ class LaterSupplies:
         later = {r.pk: set(newer_requests(r, target).values_list("pk", flat=True)) for r in requests}
         oldest = _with_those_that_came_back(dataset, requests)[0]
         asked = Request.objects.filter(Q(pk=oldest.pk) | Q(pk__in=newer_requests(oldest, target)))
-        standing = (request for request in having_run(asked) if request.pk not in ignored)
-        for newer in superseding(standing, target, self.hashes):
-            request = newer.request
+        #: The parents whose children were replaced, by `after` as above and by the parent's fields.
+        self.parents: dict[tuple[frozenset[int], tuple[str, ...]], set[str]] = defaultdict(set)
+        for request in having_run(asked) if len(keys) else ():
+            if request.pk in ignored:
+                continue
             after = frozenset(pk for pk, newer_ones in later.items() if request.pk in newer_ones)
             heeds_locks = Edit.verb not in request.pinned
-            supplied = Supplied(after, supplier_of(request), newer.fields, newer.scope, heeds_locks)
-            self._append(newer.items["index"], supplied)
+            for newer in superseding([request], target, self.hashes):
+                supplied = Supplied(after, supplier_of(request), newer.fields, newer.scope, heeds_locks)
+                self._append(newer.items["index"], supplied)
+            for fields, parents in replaced_parents(request, dataset):
+                self.parents[after, tuple(fields)].update(parents)
 
     def of(self, keys: pl.Series) -> list[tuple[Supplied, ...]]:
         """For each key, the oldest first."""
@@ -67,6 +75,11 @@ class LaterSupplies:
                 self.sequences.append(sequence)
             following[number] = known[sequence]
         self.numbers.scatter(indexes, had.replace_strict(following, return_dtype=pl.UInt32))
+
+
+def replaced_parents(request: Request, dataset: Dataset) -> list[tuple[Sequence[str], pl.Series]]:
+    feeds = (feed for feed in feeds_of(processor_for(request)) if feed.table.dataset == dataset)
+    return [found for feed in feeds if (found := feed.replaced_parents())]
 
 
 def _with_those_that_came_back(dataset: Dataset, requests: Sequence[Request]) -> list[Request]:

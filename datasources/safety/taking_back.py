@@ -27,6 +27,8 @@ class Undoing:
     #: Each field's id, by name.
     ids: Mapping[str, str]
     in_scope: Callable[[Scope, Mapping[str, str]], bool]
+    #: Whether a record's parent has had its children replaced since the Request with this id.
+    is_replaced: Callable[[int, Mapping[str, str]], bool]
 
 
 class Undone(NamedTuple):
@@ -99,6 +101,8 @@ class Record:
         if (claims and claims <= withdrawn) or (self.state is None and items):
             return False
         if self.state is None:
+            if undoing.is_replaced(undone.request, restored):
+                return False
             # Only a record that comes back gets its earlier locks. They may have been taken off since.
             self._change(undoing, restored)
             self.tags = (tags.split(way.tags) | earlier) - withdrawn

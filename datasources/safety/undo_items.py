@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
@@ -16,12 +16,12 @@ from datasources.datasets.scanning import steps
 from datasources.datasets.table import DatasetTable
 from datasources.models import Change, TagChange
 from datasources.safety.feeds import NO_KEYS
-from datasources.safety.later_supplies import LaterSupplies
+from datasources.safety.later_supplies import LaterSupplies, replaced_parents
 from datasources.safety.rewinding import State, Step
 from datasources.safety.standing import UNDO, undone_by, undos_in
 from datasources.safety.taking_back import Record, Retagged, Undoing, Undone
 from edl import sql, values
-from edl.data.cells import from_json
+from edl.data.cells import from_json, to_json
 from edl.data.hashes import places_in
 from edl.data.supplies import Scope
 from edl.engine.deliveries import results_of
@@ -56,8 +56,8 @@ class UndoItems:
         self.table, self.undone, self.target = table, undone, table.dataset.target
         self.fields = {str(field.pk): field for field in table.fields.values()}
         undos = [undo for undo in undos_in(table.dataset) if undo.pk != request.pk]
-        ids = {field.name: id for id, field in self.fields.items()}
-        self.undoing = Undoing(request.pk, {request.pk, *(undo.pk for undo in undos)}, ids, self._in_scope)
+        self.ids = {field.name: id for id, field in self.fields.items()}
+        self.request, self.undos = request, {request.pk, *(undo.pk for undo in undos)}
         latest = undone_by(undos, by_now=undone.pk)
         # A Request that has run again since its undo stands again.
         self.earlier = {
@@ -73,8 +73,10 @@ class UndoItems:
         keys_of = {self.undone: own} | self._left_earlier(own)
         retagged |= {other: self._tag_changes(other) for other in keys_of if other is not self.undone}
         keys = pl.concat(keys_of.values()).unique().sort()
-        ignored = {self.undone.pk, *self.undoing.undos, *(other.pk for other in self.earlier)}
+        ignored = {self.undone.pk, *self.undos, *(other.pk for other in self.earlier)}
         later = LaterSupplies(self.table.dataset, list(keys_of), keys, ignored)
+        is_replaced = partial(self._is_replaced, later)
+        undoing = Undoing(self.request.pk, self.undos, self.ids, self._in_scope, is_replaced)
         undone = {request: self._undone(request) for request in keys_of}
         for start in range(0, len(keys), _STEP):
             some = keys.slice(start, _STEP)
@@ -87,7 +89,7 @@ class UndoItems:
                 state, had, left = record.state, record.tags, None
                 for request, changes in concerned:
                     if key in changes:
-                        stays = record.take_back(self.undoing, request, changes[key])
+                        stays = record.take_back(undoing, request, changes[key])
                         left = stays if request.request == self.undone.pk else left
                 if left is not None or (record.state, record.tags) != (state, had):
                     yield item | self._differences(state, had, record, bool(left))
@@ -130,7 +132,10 @@ class UndoItems:
             for other, undo in self.earlier.items()
             if not other.history_purged_at
         }
-        supplied = self._supplied_among(pl.concat([NO_KEYS, *left.values()]).unique(), lacking_too=True)
+        supplied = pl.concat([NO_KEYS, *left.values()]).unique()
+        with suppress(Refused):  # Children that it lacked are in none of its items, so all are looked at.
+            if len(supplied) and not replaced_parents(self.undone, self.table.dataset):
+                supplied = self._supplied_among(supplied, lacking_too=True)
         concerned = pl.concat([own, supplied]).implode()
         left = {other: keys.filter(keys.is_in(concerned)) for other, keys in left.items() if len(keys)}
         return {other: keys for other, keys in left.items() if len(keys)}
@@ -158,8 +163,21 @@ class UndoItems:
         return Undone(request.pk, tags.supplier_of(request), retyped)
 
     def _in_scope(self, scope: Scope, state: Mapping[str, str]) -> bool:
-        text = state.get(id := self.undoing.ids.get(scope.field, ""))
-        return text is not None and self._normalised(text, FieldType(self.fields[id].type)) == scope.value
+        return self._value(scope.field, state) == scope.value
+
+    def _is_replaced(self, later: LaterSupplies, request: int, state: Mapping[str, str]) -> bool:
+        for (after, fields), parents in later.parents.items():
+            parts = [self._value(field, state) for field in fields]
+            if request in after and (parts[0] if len(parts) == 1 else to_json(parts)) in parents:
+                return True
+        return False
+
+    def _value(self, field: str, state: Mapping[str, str]) -> str | None:
+        """As it is spelt in a key."""
+        if (text := state.get(id := self.ids.get(field, ""))) is None:
+            return None
+        type = FieldType(self.fields[id].type)
+        return text if type == FieldType.TEXT else self._normalised(text, type)
 
     def _records(self, keys: pl.Series, later: LaterSupplies) -> Iterator[tuple[str, dict[str, Any], Record]]:
         """Each key, an item with the key's fields, and the record as it is now."""

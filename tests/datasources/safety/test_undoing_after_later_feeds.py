@@ -11,7 +11,8 @@ from datasources.safety.undoing import left_alone, undo
 from edl.engine.steering import discard_request
 from edl.models import KeptKeys, Line, Request
 from edl.retention import purge
-from tests.loading import column, counts, finish, make_dataset, make_process, priced, run
+from tests.connecting import make_connector, pipe
+from tests.loading import column, counts, finish, make_dataset, make_process, priced, records, run
 
 FREELY = {"full_feed": True, "max_removed_percent": 100}
 
@@ -85,6 +86,17 @@ def test_a_removal_stays_while_a_later_full_feed_lacks_the_record_too(dataset, s
     assert (left_by_undo(first), column(dataset, "active")) == (["b"], removed)
     undone(second)
     assert column(dataset, "active") == {"a": None, "b": None}
+
+
+@pytest.mark.parametrize("parent", [["sku"], ["sku", "shop"]])
+def test_a_child_stays_removed_while_a_later_run_has_replaced_its_siblings_too(db, parent):
+    tiers = make_dataset("tiers", ("sku", "shop", "tier"), sku="text", shop="integer", tier="integer")
+    process = make_connector(pipe("LoadDataset", dataset="tiers", replace_children_of=parent)).process
+    run(process, "sku,shop,tier\na,7,1\na,7,2\nb,7,1\nb,7,2\n")
+    first, second = run(process, "sku,shop,tier\na,7,1\nb,7,1\n"), run(process, "sku,shop,tier\na,7,1\n")
+    assert (left_by_undo(first), len(records(tiers))) == (['["a","7","2"]'], 3)
+    undone(second)
+    assert len(records(tiers)) == 4
 
 
 @pytest.mark.parametrize("price", [1, 9])

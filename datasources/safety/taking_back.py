@@ -66,9 +66,13 @@ class Record:
             left = not self._restore(undoing, undone, way, later, earlier)
         if self.state is None:
             return left or (way is None and retagged is not None)
+        if earlier == self.tags and not retagged:
+            return left
         suppliers = _suppliers(retagged.before ^ retagged.after) if retagged else set()
         if created or (own and not retagged):
             suppliers.add(undone.supplier)
+        if any(step.deleted and step.request == undone.request for step in self.history):
+            suppliers |= _suppliers(earlier)  # It made the record anew, without the other suppliers' claims.
         for supplier in suppliers:
             kept = self._retag(supplier, earlier, later, values_stay=left)
             left = left or (kept and retagged is not None)

@@ -94,9 +94,8 @@ class Model:
         key, row = item.key, self.rows[item.key]
         newer = [other for later in self.newer(arrival) for other in later.supplies(key)]
         newer += [other for at, other in arrival.applied.items() if at > index and other.key == key]
-        values = {
-            name: v for name, v in item.values.items() if all(name not in (o.values or ()) for o in newer)
-        }
+        supplied = {name for other in newer for name in other.values or ()}
+        values = {name: value for name, value in (item.values or {}).items() if name not in supplied}
         deleted = any(other.values is None for other in newer)
         if deleted or self._withdrawn(arrival, item) or (newer and not values):
             dropped = any(o.supplier == arrival.supplier and o.lacks(key) for o in self.newer(arrival))
@@ -106,12 +105,15 @@ class Model:
                     self.claim(arrival, key, row.values)
             return
         arrival.applied[index] = item
+        if item.values is None:
+            self.write(arrival, key, Row())
+            return
         self.claim(
             arrival, key, {name: v for name, v in ((row.values or {}) | values).items() if v is not None}
         )
 
     def _withdrawn(self, arrival, item):
-        decides = "brand" in item.values
+        decides = "brand" in (item.values or ())
         for feed in self.newer(arrival):
             if feed.lacks(item.key):
                 if feed.scope == "own":
@@ -188,9 +190,12 @@ class Model:
         later = [other for other in standing if other.arrived > arrival.arrived]
         own = [(before, after) for by, before, after in self.log[key] if by is arrival]
         left = bool(own) and not self._restore_values(undo, arrival, key, later)
-        for supplier in {supplier for before, after in own for supplier in before.claims ^ after.claims}:
-            if self.rows[key].values is not None and own[-1][1].values is not None:
-                left |= not self._restore_claim(undo, arrival, key, standing, supplier, own[0][0].claims)
+        changing = [(before, after) for before, after in own if before.claims != after.claims]
+        listed = any(None not in (before.values, after.values) for before, after in changing)
+        for supplier in sorted({name for before, after in changing for name in before.claims ^ after.claims}):
+            if self.rows[key].values is not None:
+                restored = self._restore_claim(undo, arrival, key, standing, supplier, own[0][0].claims)
+                left |= listed and not restored
         return left or (bool(own) and own[0][0].values is not None and self.rows[key].values is None)
 
     def value_changes(self, key):

@@ -41,7 +41,7 @@ class Supplier:
         return f"process:{self.process.pk}"
 
     def row(self, key, values):
-        sku, shop = key
+        (sku, shop), values = key, {"_delete": True} if values is None else values
         row = {"sku": sku, **({} if self.shop else {"shop": shop}), **values}
         return {self.names.get(name, name): value for name, value in row.items()}
 
@@ -103,7 +103,12 @@ class Story:
             found[key] = Row(
                 {name: value for name, value in record.items() if value is not None}, claims[key]
             )
-        assert found == self.model.records(), "\n".join(self.told)
+        expected = self.model.records()
+        wrong = {key: (found.get(key), expected.get(key)) for key in found | expected}
+        self.require(found == expected, {key: pair for key, pair in wrong.items() if pair[0] != pair[1]})
+
+    def require(self, condition, what):
+        assert condition, "\n".join([*self.told, f"Loadbay and the model differ: {what}"])
 
     def tell(self, what, arrival):
         self.told.append(
@@ -118,7 +123,7 @@ class Story:
         chance, supplier = self.chance, self.chance.choice(self.suppliers)
         earlier = [arrival for arrival, sender in self.senders.items() if sender is supplier]
         if earlier and chance.random() < 0.25:
-            items = [Item(item.key, dict(item.values)) for item in earlier[-1].items]
+            items = [Item(item.key, item.values) for item in earlier[-1].items]
         else:
             items = [Item(self._key(supplier), {}) for _ in range(chance.randint(1, 5))]
             for item in items:
@@ -127,6 +132,9 @@ class Story:
                 }
                 item.values |= {"brand": chance.choice(BRANDS)} if chance.random() < 0.6 else {}
                 item.key = None if item.values.get("x") and chance.random() < 0.1 else item.key
+                item.values = None if item.key and chance.random() < 0.08 else item.values
+            if supplier.shop:  # Its expression fails a Request until the field has come once.
+                items[0].values = {"x": 1} | (items[0].values or {})
         full = chance.random() < 0.6
         rows = [supplier.row(item.key or ("", "north"), item.values) for item in items]
         pinned = {"full_feed": full} if supplier is self.plain else {"partial": not full}
@@ -143,7 +151,7 @@ class Story:
     def _turn(self, arrival, indexes, *, guarded=True, retry=False):
         held = guarded and self._is_held(arrival)
         request = finish(self.requests[arrival], threads=2)
-        assert (request.held, request.error if not held else "") == (held, ""), "\n".join(self.told)
+        self.require(request.held == held and (held or not request.error), request.response)
         if not held:
             self.model.apply(arrival, indexes, retry)
             self.model.remove_lacking(arrival)
@@ -214,13 +222,13 @@ class Story:
             return
         self.tell("Undo", arrival := arrival or self.chance.choice(undoable))
         (request,) = undo(self.requests[arrival])
-        assert finish(request, threads=2).status == "SUCCESS", "\n".join(self.told)
+        self.require((request := finish(request, threads=2)).status == "SUCCESS", request.response)
         undoing = self.model.undo(arrival)
         self.requests[undoing] = request
         left = {tuple(from_json(key)) for key in left_alone(request)}
         # Items with one key may undo each other within a window, and then nothing was changed to be left.
         keys = [item.key for item in arrival.items]
-        assert all(keys.count(key) > 1 for key in left ^ undoing.left), "\n".join(self.told)
+        self.require(all(keys.count(key) > 1 for key in left ^ undoing.left), (left, undoing.left))
         undoing.left = left
 
     def purge_lines(self):

@@ -37,4 +37,4 @@ def test_undoing_every_request_in_any_order_leaves_nothing(sqlite, seed):
     arrivals = story.undoable()
     for arrival in story.chance.sample(arrivals, len(arrivals)):
         story.step(lambda arrival=arrival: story.undo(arrival))
-    assert story.model.records() == {}, "\n".join(story.told)
+    story.require(not story.model.records(), story.model.records())

@@ -54,7 +54,7 @@ def rewind(
         return None
     was = None if not mine or mine[0].earlier_request == request else _before(mine, left) or {}
     if left != now:
-        undone = last_request in undos or any(step.request in undos for step in later)
+        undone = last_request in undos or any(s.request in undos or s.earlier_request in undos for s in later)
         if not undone or not _lies_between(now, left, was):
             return None
     if was is None:

@@ -22,8 +22,6 @@ class Undoing:
     """What holds for all the records of one undo."""
 
     request: int
-    #: The ids of the dataset's undos, this one included.
-    undos: Collection[int]
     #: Each field's id, by name.
     ids: Mapping[str, str]
     in_scope: Callable[[Scope, Mapping[str, str]], bool]
@@ -36,6 +34,8 @@ class Undone(NamedTuple):
     supplier: str
     #: The ids of the fields that have been retyped since. History has their values in the earlier type.
     retyped: Collection[str]
+    #: The ids of the undos that may have taken back some of it already.
+    undos: Collection[int]
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Record:
     def take_back(self, undoing: Undoing, undone: Undone, retagged: Retagged | None) -> bool:
         """Return whether anything of what the Request did is left alone."""
         later = [supplied for supplied in self.supplies if undone.request in supplied.after]
-        way = rewind(undone.request, self.history, self.state, self.last_request, undoing.undos)
+        way = rewind(undone.request, self.history, self.state, self.last_request, undone.undos)
         own = next((step for step in self.history if step.request == undone.request), None)
         created = (self.last_request == undone.request and not own) or any(
             step.earlier_request == undone.request and (not own or step is own) for step in self.history
@@ -69,7 +69,9 @@ class Record:
         if earlier == self.tags and not retagged:
             return left
         suppliers = _suppliers(retagged.before ^ retagged.after) if retagged else set()
-        if created or (own and not retagged):
+        # Without a TagChange, as from an earlier version, the history still shows a new claim or mark.
+        claimed = undone.supplier not in earlier or tags.missed_by(undone.supplier) in self.tags - earlier
+        if created or (own and not retagged and claimed):
             suppliers.add(undone.supplier)
         if any(step.deleted and step.request == undone.request for step in self.history):
             suppliers |= _suppliers(earlier)  # It made the record anew, without the other suppliers' claims.

@@ -58,6 +58,7 @@ class UndoItems:
         undos = [undo for undo in undos_in(table.dataset) if undo.pk != request.pk]
         self.ids = {field.name: id for id, field in self.fields.items()}
         self.request, self.undos = request, {request.pk, *(undo.pk for undo in undos)}
+        self.undone_before = {undo.pinned[UNDO] for undo in undos}
         latest = undone_by(undos, by_now=undone.pk)
         # A Request that has run again since its undo stands again.
         self.earlier = {
@@ -76,7 +77,7 @@ class UndoItems:
         ignored = {self.undone.pk, *self.undos, *(other.pk for other in self.earlier)}
         later = LaterSupplies(self.table.dataset, list(keys_of), keys, ignored)
         is_replaced = partial(self._is_replaced, later)
-        undoing = Undoing(self.request.pk, self.undos, self.ids, self._in_scope, is_replaced)
+        undoing = Undoing(self.request.pk, self.ids, self._in_scope, is_replaced)
         undone = {request: self._undone(request) for request in keys_of}
         for start in range(0, len(keys), _STEP):
             some = keys.slice(start, _STEP)
@@ -160,7 +161,8 @@ class UndoItems:
         retyped = {
             id for id, f in self.fields.items() if f.retyped_at and f.retyped_at > request.requested_at
         }
-        return Undone(request.pk, tags.supplier_of(request), retyped)
+        undos = self.undos if request.pk in self.undone_before else ()
+        return Undone(request.pk, tags.supplier_of(request), retyped, undos)
 
     def _in_scope(self, scope: Scope, state: Mapping[str, str]) -> bool:
         return self._value(scope.field, state) == scope.value

@@ -23,10 +23,6 @@ class Item:
     #: None for a deletion.
     values: dict | None
 
-    @property
-    def is_bad(self):
-        return self.key is None or BAD in (self.values or {}).values()
-
 
 @dataclass(eq=False)
 class Arrival:
@@ -35,6 +31,8 @@ class Arrival:
     items: list
     #: For a full feed "own", or the brand that it covers.
     scope: str | None = None
+    #: The fields that pipes work on. A bad value there rejects an item even if the field is superseded.
+    computed: tuple = ()
     undoes: "Arrival | None" = None
     #: By index, the items that were applied, and those that newer ones had left nothing to write.
     applied: dict = field(default_factory=dict)
@@ -87,7 +85,8 @@ class Model:
         self.clock += 1
         arrival.ran = self.clock
         for index in indexes:
-            if not (item := arrival.items[index]).is_bad:
+            item = arrival.items[index]
+            if item.key and all((item.values or {}).get(name) != BAD for name in arrival.computed):
                 self._apply_item(arrival, index, item, retry)
 
     def _apply_item(self, arrival, index, item, retry):
@@ -103,6 +102,8 @@ class Model:
                 arrival.superseded.add(key)
                 if row.values is not None and not deleted and not dropped:
                     self.claim(arrival, key, row.values)
+            return
+        if BAD in values.values():
             return
         arrival.applied[index] = item
         if item.values is None:
@@ -217,7 +218,8 @@ class Model:
             whole = None in (was.values, made, now)
             fields = () if whole else now | made | was.values
             between = all(now.get(name) in (made.get(name), was.values.get(name)) for name in fields)
-            taken_back = any(by.undoes for by, _, _ in changes[own[-1] + 1 :])
+            again = any(other.undoes is arrival and other is not undo for other in self.arrivals)
+            taken_back = again and any(by.undoes for by, _, _ in changes[own[-1] + 1 :])
             if not taken_back or not (now == was.values if whole else between):
                 return False
         if now == was.values:

@@ -138,7 +138,8 @@ class Story:
         full = chance.random() < 0.6
         rows = [supplier.row(item.key or ("", "north"), item.values) for item in items]
         pinned = {"full_feed": full} if supplier is self.plain else {"partial": not full}
-        arrival = self.model.add(Arrival(supplier.tag, items, supplier.scope if full else None))
+        computed = ("x",) if supplier.shop else ()
+        arrival = self.model.add(Arrival(supplier.tag, items, supplier.scope if full else None, computed))
         self.requests[arrival] = submit(supplier.process, rows, pinned=pinned)
         self.senders[arrival] = supplier
         return arrival

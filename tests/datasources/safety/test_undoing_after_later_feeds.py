@@ -58,6 +58,19 @@ def test_the_later_load_can_be_undone_first(dataset, supplier, mode):
     assert column(dataset) == {}
 
 
+def test_a_record_that_others_deleted_and_made_again_goes_with_the_last_undo(dataset):
+    first, deleting, again = (run(dataset, [{"sku": "a", "_delete": gone}]) for gone in (False, True, False))
+    for request in (again, first, deleting):
+        undone(request)
+    assert column(dataset) == {}
+
+
+def test_a_second_undo_of_the_same_request_changes_nothing(dataset):
+    run(dataset, priced(a=1))
+    undone(request := run(dataset, priced(a=2, b=2)))
+    assert (counts(undone(request)), column(dataset)) == ({"read": 2, "unchanged": 2}, {"a": 1})
+
+
 def test_only_the_fields_that_were_supplied_again_stay(dataset, supplier):
     run(dataset, "sku,price,brand\na,1,Old\n")
     bad = run(dataset, "sku,price,brand\na,100,New\n")

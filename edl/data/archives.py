@@ -15,7 +15,7 @@ from edl.data.types import Input
 from edl.errors import BadInput, lacks_room
 
 _MOST_LAYERS = 3
-_DOCUMENT_PARTS = {"[content_types].xml", "xl/workbook.xml", "mimetype"}
+_DOCUMENT_PARTS = {"[content_types].xml", "xl/workbook.xml", "xl/workbook.bin", "mimetype"}
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 # What suppliers pack beside their data. Such a file counts only where the zip holds nothing else.
 _COMPANION_SUFFIXES = {".pdf", ".md", ".jpg", ".jpeg", ".png", ".gif", ".webp", ".xsd", ".dtd"}

@@ -18,7 +18,7 @@ EMPTY = Content("csv", "empty")
 TEXT = Content("csv", "plain text, such as CSV")
 JSON = Content("json", "JSON")
 XML = Content("xml", "XML")
-WORKBOOK = Content("xlsx", "an xlsx workbook or another office document")
+WORKBOOK = Content("xlsx", "a workbook or another office document")
 _BINARY = Content("", "binary data")
 _PAGE = Content(
     "", "an HTML page", "If it was downloaded, it may be an error or login page: check its address."
@@ -26,15 +26,11 @@ _PAGE = Content(
 _REPACK = Content("", "an archive of a kind other than zip or gzip", "Pack the data file as one of those.")
 
 _SIGNATURES = {
-    rb"PK\x03\x04.{26}mimetypeapplication/vnd\.oasis": Content(
-        "", "an OpenDocument file", "Save it as xlsx or CSV."
+    rb"PK\x03\x04.{26}mimetypeapplication/vnd\.oasis\.opendocument\.(?!spreadsheet)": Content(
+        "", "an OpenDocument file that is no spreadsheet"
     ),
-    rb"PK\x03\x04": WORKBOOK,
-    rb"\xd0\xcf\x11\xe0": Content(
-        "",
-        "an old Excel workbook (.xls), or one with a password",
-        "Save it as xlsx or CSV, with no password.",
-    ),
+    # A zip is .xlsx, .xlsb or .ods. A compound file is .xls, or any workbook with a password.
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": WORKBOOK,
     rb"%PDF-": Content("", "a PDF document"),
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": Content("", "an image"),
     rb"PAR1\x15": Content("", "a Parquet file"),

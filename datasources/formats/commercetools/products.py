@@ -33,7 +33,9 @@ def is_product(value: Any) -> bool:
         return isinstance(data.get("current"), dict) or isinstance(data.get("staged"), dict)
     if isinstance(value.get("masterVariant"), dict):
         return True
-    return all(isinstance(value.get(name), dict) for name in ("productType", "name", "slug"))
+    has_variants = any(isinstance(value.get(name), list) for name in ("variants", "allVariants"))
+    needed = ("productType", "name") if has_variants else ("productType", "name", "slug")
+    return all(isinstance(value.get(name), dict) for name in needed)
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,11 @@ class Shape:
     language: str = "en"
 
     def items(self, product: Any) -> list[Fields]:
-        """Raises Reject for a value that is no product, or that holds money which is not exact."""
+        """Raises Reject for a value that is no product, has no variant, or holds money that is not exact."""
         if not is_product(product):
             raise Reject("This is not a commercetools Product, ProductProjection or ProductDraft.")
         rest = self._flatten(product)
-        given = [rest.pop("masterVariant", None), *_take(rest, "variants", list)]
-        variants = [_variant(each) for each in given if each is not None] or [_variant({})]
+        variants = _variants(rest)
         master, key = variants[0], rest.pop("key", None)
         product_id = rest.pop("id", None) or key or master["sku"]
         shared = {"product_id": product_id, "key": key, **self._describe(rest)}
@@ -108,6 +109,19 @@ class Shape:
             by_locale, key=lambda locale: (locale.partition("-")[0] != language, locale), default=""
         )
         return by_locale.get(nearest)
+
+
+def _variants(rest: Fields) -> list[Fields]:
+    """The master first. Where a product names none, its first variant stands in."""
+    given = [rest.pop("masterVariant", None), *_take(rest, "variants", list)]
+    # In a GraphQL answer, `allVariants` lists the master and the others together.
+    for listed in (_take(rest, "allVariants", list), given):
+        if variants := [_variant(each) for each in listed if each not in (None, {})]:
+            return variants
+    raise Reject(
+        "The product has no masterVariant and no variants, so it has no SKU or price. Variants that are"
+        " resources of their own, as in the Modular catalog model, are not read."
+    )
 
 
 def _variant(given: Any) -> Fields:

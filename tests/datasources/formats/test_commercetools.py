@@ -112,3 +112,34 @@ def test_other_json_is_not_taken_for_commercetools(saved):
     path = saved([{"sku": "1", "productType": "tool", "masterData": {"a": 1}}])
     assert read(path).reading.used["format"] == "json"
     assert "no commercetools product" in refusal(path, "commercetools")
+
+
+BARE = {name: value for name, value in DATA.items() if "ariant" not in name} | {"slug": {"en": "saw"}}
+BOTH = [DATA["masterVariant"], *DATA["variants"]]
+
+
+@pytest.mark.parametrize(
+    "variants",
+    [
+        {"variants": BOTH},
+        {"masterVariant": None, "variants": BOTH},
+        {"masterVariant": {}, "variants": BOTH},
+        {"allVariants": BOTH},
+        {"masterVariant": BOTH[0], "allVariants": BOTH},
+    ],
+)
+def test_a_product_without_a_master_variant_gives_its_variants(saved, variants):
+    data = BARE | variants
+    for product in (TOP | data, TOP | data | {"slug": None}, TOP | {"masterData": {"current": data}}):
+        (item,) = read(saved(product)).items
+        assert (item["sku"], item["price"], item["other"]) == ("S1", Decimal("10.50"), None)
+        assert [each["id"] for each in read(saved(product), item="variant").items] == ["p1:1", "p1:2"]
+
+
+@pytest.mark.parametrize("item", ["product", "variant"])
+def test_a_product_without_any_variant_is_rejected(saved, item):
+    bare = [TOP | BARE, TOP | {"masterData": {"current": BARE | {"variants": []}}}]
+    outcome = read(saved([*bare, PRODUCT]), item=item)
+    assert list(outcome.problems) == [1, 2]
+    assert "no masterVariant and no variants" in outcome.problems[1]
+    assert (outcome.items[0], outcome.items[2]["sku"]) == ({"id": "p1"}, "S1")

@@ -31,10 +31,15 @@ _PAST_LIMITS = (
 )
 _ADVICE = {
     "UNDECLARED_ENTITY": "Loadbay reads no DTD or entity from outside the file. "
-    "Write the character itself, or declare the entity's text in the file.",
+    "Write the character itself, or declare the entity's text in the file. A plain & is written as &amp;.",
     "INVALID_ENCODING": "The file is not in the character set that it declares. Set the option charset.",
     "RESOURCE_LIMIT": _PAST_LIMITS,
     "ENTITY_LOOP": _PAST_LIMITS,
+}
+#: How libxml2's messages start for a character that the sender did not escape, and its escape.
+_UNESCAPED = {
+    ("xmlParseEntityRef: no name", "EntityRef: expecting", "CharRef: invalid"): ("&", "&amp;"),
+    ("StartTag: invalid element name", "Unescaped '<'"): ("<", "&lt;"),
 }
 
 
@@ -158,11 +163,19 @@ class Document:
 
 def _refuse_errors(parser: Any) -> None:
     for error in parser.feed_error_log.filter_from_errors():
-        advice = next(
-            (advice for kind, advice in _ADVICE.items() if kind in error.type_name),
-            "The file is cut off or malformed, or is not XML. Ask its sender for a correct one.",
-        )
-        cause = error.message.strip().partition(", use XML_")[0].partition(", see xml")[0].rstrip(".")
-        raise BadInput(
-            f"The XML cannot be read at line {error.line}, column {error.column}: {cause}. {advice}"
-        )
+        raise BadInput(f"The XML cannot be read at line {error.line}, column {error.column}: {_cause(error)}")
+
+
+def _cause(error: Any) -> str:
+    for starts, (character, escape) in _UNESCAPED.items():
+        if error.message.startswith(starts):
+            return (
+                f'a text or an attribute has a bare "{character}", which XML does not allow. Ask the sender'
+                f' to write it as "{escape}". If the file ends there, it is cut off.'
+            )
+    advice = next(
+        (advice for kind, advice in _ADVICE.items() if kind in error.type_name),
+        "The file is cut off or malformed, or is not XML. Ask its sender for a correct one.",
+    )
+    cause = error.message.strip().partition(", use XML_")[0].partition(", see xml")[0].rstrip(".")
+    return f"{cause}. {advice}"

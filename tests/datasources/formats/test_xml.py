@@ -131,3 +131,21 @@ def test_a_file_that_is_cut_off_anywhere_is_refused(xml):
     text = "<d>\n<p><n>1</n></p>\n<p><n>2</n></p></d>"
     for end in range(len(text)):
         assert "XML" in refusal(xml(text[:end]))
+
+
+@pytest.mark.parametrize("root", ["d", "BMECAT"])
+@pytest.mark.parametrize(
+    ("record", "character", "escape"),
+    [
+        *((f"<p>{text}</p>", "&", "&amp;") for text in ("Black & Decker", "AT&T", "A & B; C", "No. &#1 x")),
+        ("<p url='/a?b=1&c=2'/>", "&", "&amp;"),
+        ("<p>weight < 5 kg</p>", "<", "&lt;"),
+        ("<p weight='<5'/>", "<", "&lt;"),
+    ],
+)
+def test_a_character_that_is_not_escaped_is_named_in_plain_words(xml, root, record, character, escape):
+    message = refusal(xml(f"<{root}>\n<p>x</p>\n{record}</{root}>"))
+    assert "at line 3, column" in message
+    assert (
+        f'a bare "{character}", which XML does not allow. Ask the sender to write it as "{escape}"' in message
+    )

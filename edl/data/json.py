@@ -21,8 +21,8 @@ class JsonOptions(TextOptions):
     path = forms.CharField(
         required=False,
         initial="",
-        help_text="The keys that lead to the items, such as response.articles. Unless set, a list under"
-        " data, items, results, records, resources or products is found.",
+        help_text="The keys that lead to the items, such as response.articles. Unless set, items under"
+        " data, items, results, records, resources or products are found.",
     )
 
 

@@ -1,4 +1,4 @@
-"""Finds the items in a JSON text: one object, a list, a list inside a wrapper, or JSON Lines."""
+"""Finds the items in a JSON text: one object, a list, an object's values, a wrapper's, or JSON Lines."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,6 +9,7 @@ import msgspec
 
 from edl.data import limits
 from edl.data.cells import from_json
+from edl.data.json_keyed import holds_items, member_runs, sample_of
 from edl.data.json_stream import JsonStream
 from edl.data.types import SHORT_OF_TOTAL, Input, Reading
 from edl.errors import BadInput
@@ -16,6 +17,7 @@ from edl.errors import BadInput
 T = TypeVar("T")
 
 WRAPPERS = ("data", "items", "results", "records", "resources", "products")
+_ROOT = "$"
 _TOTALS = ("total", "totalcount", "totalitems", "totalresults")
 
 _RAW = msgspec.json.Decoder(msgspec.Raw)
@@ -78,11 +80,15 @@ def item_runs(
     if opening not in b"[{" and not lines:
         raise stream.error("expected an object or a list. If this is not JSON, set its format")
     if opening == b"{" and not (path or lines):
-        path = _wrapper(JsonStream(source, Reading(), reading.used["charset"]), reading)
+        sample = sample_of(stream)
+        if sample.keys().isdisjoint(WRAPPERS) and holds_items(sample, reading.key_fields, expected=False):
+            path = _ROOT
+        else:
+            path = _wrapper(JsonStream(source, Reading(), reading.used["charset"]), reading)
     if path:
         reading.used["path"] = path
         while stream.peek():
-            yield from _at_path(stream, path.removeprefix("$").strip("./"), decode, path)
+            yield from _at_path(stream, path.removeprefix(_ROOT).strip("./"), decode, reading)
     elif opening == b"[":
         while stream.peek():
             yield from stream.runs(partial(_decoded, decode, True))
@@ -96,7 +102,7 @@ def _decoded(decode: Callable[[bytes, bool], T], in_list: bool, run: bytes) -> T
 
 def _wrapper(stream: JsonStream, reading: Reading) -> str:
     """The key under which the first object wraps the items, or "" if it is an item itself."""
-    keys, full, empty, total, key_fields = set(), [], [], 0, reading.key_fields
+    keys, full, keyed, empty, total, key_fields = set(), [], [], [], 0, reading.key_fields
     for key in stream.members():
         keys.add(key.strip().casefold())
         limits.FIELDS.check(len(keys))
@@ -106,24 +112,33 @@ def _wrapper(stream: JsonStream, reading: Reading) -> str:
         elif key in WRAPPERS and stream.peek() == b"[":
             if not sum(stream.runs(lambda run: len(_RAW_LIST.decode(run)))):
                 empty.append(key)
+        elif key in WRAPPERS and holds_items(sample_of(stream), key_fields, expected=True):
+            keyed.append(key)
+            for _ in stream.members():
+                stream.value()
         elif key.replace("_", "").casefold() in _TOTALS and stream.peek().isdigit():
             total = int(text) if (text := stream.value()).isdigit() and len(text) < 19 else 0
         else:
             stream.skip()
     if stream.peek() or (key_fields and keys.issuperset(field.casefold() for field in key_fields)):
         return ""
-    if len(full) > 1:
-        raise BadInput(f'Both "{full[0]}" and "{full[1]}" hold a list of objects. Set the path to the items.')
+    if len(full := full or keyed) > 1:
+        raise BadInput(f'Both "{full[0]}" and "{full[1]}" hold several objects. Set the path to the items.')
     reading.stated_total = total if full or empty else 0
     return (full or empty or [""])[0]
 
 
-def _at_path(stream: JsonStream, rest: str, decode: Callable[[bytes, bool], T], path: str) -> Iterator[T]:
+def _at_path(
+    stream: JsonStream, rest: str, decode: Callable[[bytes, bool], T], reading: Reading
+) -> Iterator[T]:
+    path = reading.used["path"]
     if not rest and stream.peek() == b"[":
         yield from stream.runs(partial(_decoded, decode, True))
     elif stream.peek() != b"{":
         stream.skip()
         raise BadInput(f'The path "{path}" leads to no object or list of objects. Check the path.')
+    elif not rest and holds_items(sample_of(stream), reading.key_fields, expected=True):
+        yield from member_runs(stream, partial(_decoded, decode, True))
     elif not rest:
         yield stream.decoded_value(partial(_decoded, decode, False))
     else:
@@ -132,7 +147,7 @@ def _at_path(stream: JsonStream, rest: str, decode: Callable[[bytes, bool], T], 
         for key in stream.members():
             if key and (rest == key or rest.startswith((f"{key}.", f"{key}/"))):
                 found = True
-                yield from _at_path(stream, rest[len(key) + 1 :], decode, path)
+                yield from _at_path(stream, rest[len(key) + 1 :], decode, reading)
             else:
                 keys = [*keys, key][:20]
                 stream.skip()

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import NoReturn, TypeVar
 
 import msgspec
@@ -36,7 +37,7 @@ class JsonStream:
 
     def __init__(self, source: Input, reading: Reading, charset: str = "") -> None:
         self._source, self._reading = source, reading
-        self._chunks = utf8_chunks(source, reading, charset, CHUNK_BYTES)
+        self._chunks: Iterator[bytes] = utf8_chunks(source, reading, charset, CHUNK_BYTES)
         self._buffer = b""
         # The buffer with a character for each byte, for the scanner, which tells where a value ends.
         self._view: str | None = None
@@ -79,7 +80,7 @@ class JsonStream:
 
     def decoded_value(self, decode: Callable[[bytes], T]) -> T:
         start = self.offset
-        return self._decode_scanned(decode, [self.value()], start, in_list=False)
+        return self.decode_scanned(decode, [self.value()], start, in_list=False)
 
     def members(self) -> Iterator[str]:
         """Yield an object's keys. The caller takes or skips each one's value."""
@@ -129,7 +130,7 @@ class JsonStream:
                 if len(values) < 100 and (seen := _JOINT.match(self._buffer, self._at - 1)):
                     joint = seen[0] if not joint or seen[0] == joint else seen[0].partition(b'"')[0]
                 more = self._goes_on(b"]") if in_list else bool(self.peek())
-            yield self._decode_scanned(decode, values, start, in_list)
+            yield self.decode_scanned(decode, values, start, in_list)
         if in_list:
             self._take(b"]")
 
@@ -150,6 +151,14 @@ class JsonStream:
             self._fill()
         return bool(re.compile(rb"\[\s*(?:null\s*,\s*)*\{").match(self._buffer, self._at))
 
+    def ahead(self) -> "JsonStream":
+        """A second cursor, to look at what follows without taking it. It sees at least the next megabyte."""
+        if len(self._buffer) - self._at < CHUNK_BYTES // 4:
+            self._fill()
+        cursor = copy(self)
+        cursor._chunks = iter(())
+        return cursor
+
     def error(self, cause: str) -> BadInput:
         if _UNFINISHED.fullmatch(self._buffer, self._at) and not self._fill():
             return self._cut_off()
@@ -166,9 +175,10 @@ class JsonStream:
         self._at = error.pos
         return self.error(error.msg[0].lower() + error.msg[1:].removesuffix(" at"))
 
-    def _decode_scanned(
+    def decode_scanned(
         self, decode: Callable[[bytes], T], values: list[bytes], start: int, in_list: bool
     ) -> T:
+        """Decode values that were taken one by one, from the offset `start` on."""
         try:
             return decode(b"[" + b",".join(values) + b"]" if in_list else b"\n".join(values))
         except RecursionError:

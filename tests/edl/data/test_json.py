@@ -16,6 +16,7 @@ from tests.inputs import read
 ITEMS = [{"sku": "Ä1", "stock": 1}, {"sku": "B2", "stock": 2}]
 LIST = json.dumps(ITEMS, ensure_ascii=False)
 LINES = "\n".join(map(json.dumps, ITEMS))
+KEYED = json.dumps({item["sku"]: item for item in ITEMS})
 #: Enough items that those after them are read by the fast path.
 MANY = '{"a": "x", "b": 1},' * 400
 
@@ -36,6 +37,54 @@ MANY = '{"a": "x", "b": 1},' * 400
 def test_every_form_gives_the_same_items(content):
     result = read(content, "a.json", keys=["sku"])
     assert (result.items, result.positions) == (ITEMS, [1, 2])
+
+
+@pytest.mark.parametrize("keys", [[], ["SKU"]])
+@pytest.mark.parametrize(
+    ("content", "path"),
+    [
+        (KEYED, ""),
+        (f'{{"data": {KEYED}}}', ""),
+        (f'{{"meta": {{"sku": "x"}}, "items": [], "products": {KEYED}, "total": 2}}', ""),
+        (f'{{"a": {{"b": {KEYED}}}}}', "a.b"),
+        (json.dumps({"0": ITEMS[0], "2": ITEMS[1]}, indent=2), ""),
+    ],
+)
+def test_the_values_of_an_object_are_items(content, path, keys):
+    result = read(content, "a.json", keys=keys, path=path)
+    assert (result.items, result.positions) == (ITEMS, [1, 2])
+
+
+def test_names_that_the_items_do_not_repeat_are_kept():
+    result = read('{"data": {"A1": {"n": 1.10}, "B\\"2": { "n": 2}, "C3": { }}}')
+    assert result.items == [{"_key": "A1", "n": Decimal("1.10")}, {"_key": 'B"2', "n": 2}, {"_key": "C3"}]
+    assert read('{"-Nx": {"sku": "A"}}', keys=["sku"]).items == [{"_key": "-Nx", "sku": "A"}]
+
+
+@pytest.mark.parametrize(
+    ("item", "keys"),
+    [
+        ({"billing": {"city": "Ulm"}, "shipping": {"city": "Rom"}}, []),
+        ({"product": {"type": "product"}, "count": 3}, []),
+        ({"type": {"id": 1}, "tax": {"id": 2}, "name": {"en": "Saw"}}, ["id"]),
+        ({"data": {"A": {"sku": "A"}, "B": {"sku": "B"}}, "number": 7}, ["number"]),
+        ({"data": {"size": {"w": 1}, "maker": {"name": "Acme"}}}, []),
+    ],
+)
+def test_an_item_whose_fields_are_objects_stays_one_item(item, keys):
+    assert read(json.dumps(item), keys=keys).items == [item]
+
+
+def test_a_list_is_preferred_to_the_values_of_an_object():
+    assert read(f'{{"resources": {{"a": {{"id": "a"}}}}, "data": {LIST}}}').items == ITEMS
+
+
+def test_a_large_object_gives_every_value_and_rejects_a_bad_one_alone():
+    members = [f'"S{number}": {{"sku": "S{number}", "text": "{"x" * 900}"}}' for number in range(6000)]
+    members += ['"S0": {"sku": "S0", "text": "again"}', '"gone": null']
+    result = read(f"{{{','.join(members)}}}", "a.json")
+    assert [item.get("sku") for item in result.items] == [f"S{n}" for n in (*range(6000), 0)] + [None]
+    assert list(result.problems) == [6002]
 
 
 def test_an_object_that_has_the_key_field_is_no_wrapper():
@@ -123,6 +172,8 @@ def test_a_key_repeated_with_the_same_value_loses_nothing():
         ('{"a": "ä"}\n'.encode() + b'{"a": "\xff"}', "Line 2, column 8: the bytes FF"),
         (f'{{"data": {LIST}, "items": {LIST}}}', "Set the path"),
         (f'{{"data": {LIST}, "data": {LIST}}}', "Set the path"),
+        (f'{{"data": {KEYED}, "items": {KEYED}}}', "Set the path"),
+        ('{"A": {"a": "A"},\n"B": {"a": "B",}}', "Line 2, column 16: the JSON is malformed"),
         (" ", "The file is empty"),
         ('[{"a": 1}, {"a": 1e99999999999999999999}]', "Item 2 holds a number too large"),
         ('{"a": [' + "9" * 5000 + "]}", "Item 1 holds a number too large"),
@@ -138,8 +189,11 @@ def test_a_malformed_file_is_refused_with_the_place(content, message):
         read(content, "a.json")
 
 
-def test_a_cut_anywhere_is_seen():
-    whole = '{"data": [{"a": "x\\u00e4", "b": [true, -1.5e3]}, {"a": null}]}'
+@pytest.mark.parametrize(
+    "whole",
+    ['{"data": [{"a": "x\\u00e4", "b": [true, -1.5e3]}, {"a": null}]}', KEYED, f'{{"data": {KEYED}}}'],
+)
+def test_a_cut_anywhere_is_seen(whole):
     for length in range(1, len(whole)):
         with pytest.raises(BadInput, match="cut off"):
             read(whole[:length], "a.json")

@@ -7,6 +7,10 @@ import datasources.datasets.uses
 import datasources.formats.bmecat
 import datasources.formats.commercetools
 import datasources.formats.csv
+import datasources.formats.edifact
+import datasources.formats.fixed_width
+import datasources.formats.html
+import datasources.formats.parquet
 import datasources.formats.xlsx
 import datasources.formats.xml
 import datasources.outputs.corrections

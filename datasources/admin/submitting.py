@@ -41,7 +41,9 @@ def check_size(file: Any) -> None:
 
 class SubmitForm(StyledForm):
     file = forms.FileField(
-        widget=DropWidget, validators=[check_size], help_text="CSV, xlsx, JSON or XML, also as zip or gzip."
+        widget=DropWidget,
+        validators=[check_size],
+        help_text="CSV, a workbook, JSON, XML, Parquet, EDIFACT or fixed-width text, also as zip or gzip.",
     )
     into = forms.ChoiceField(help_text="Where the file's items go.")
     dataset: Any = forms.ModelChoiceField(None, help_text="Records with the same key are updated.")

@@ -66,9 +66,12 @@ class Feed:
         return None if filled or rest.problems.is_not_null().any() else keys.drop_nulls()
 
     def _may_be_shifted(self, batch: Batch) -> bool:
-        """A separator inside a cell shifts every cell after it."""
+        """A separator inside a cell, or a value too long for its column, shifts every cell after it."""
         shape = self.processor.shape
-        if shape.findings.used.get("format") != "csv" or not batch.problems.is_not_null().any():
+        if (
+            shape.findings.used.get("format") not in ("csv", "fixed-columns")
+            or not batch.problems.is_not_null().any()
+        ):
             return False
         sources, fields = self.key_sources, shape.view(batch).fields
         return sources is None or set(map(folded, fields[: len(sources)])) != set(map(folded, sources))

@@ -9,7 +9,7 @@ from edl.options import OptionsForm
 
 
 class ReadingOptions(OptionsForm):
-    """The engine applies these to typed fields. A reader leaves cells as they were typed."""
+    """No reader applies these: it gets its file unpacked, and leaves cells as they were typed."""
 
     decimal_mark = forms.ChoiceField(
         required=False,
@@ -27,6 +27,13 @@ class ReadingOptions(OptionsForm):
         required=False,
         initial="",
         help_text="The zone of times that state none, such as Europe/Berlin. Unless set, the server's.",
+    )
+    member = forms.CharField(
+        label="File in a zip",
+        required=False,
+        initial="",
+        help_text="Which of a zip's files is read, such as prices-*.csv. A * stands for any text. Needed"
+        " only if the zip holds several data files.",
     )
 
     def clean_time_zone(self) -> str:

@@ -76,6 +76,8 @@ class DataType(Extension, ABC):
     content_types: ClassVar[tuple[str, ...]] = ()
     #: The key of the type that this one is a special case of. `recognises` is asked about its inputs.
     refines: ClassVar[str] = ""
+    #: Options of its own that choose it over that type when they are set, whatever `recognises` says.
+    chosen_by: ClassVar[tuple[str, ...]] = ()
     Options: ClassVar[type[OptionsForm]] = ReadingOptions
 
     @classmethod

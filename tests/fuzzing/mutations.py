@@ -87,6 +87,15 @@ def damaged(chance, data):
     return data
 
 
+def overwritten(chance, data):
+    """Keeps the length, so that a binary format's offsets still lead somewhere."""
+    data = bytearray(data)
+    for _ in range(chance.choice([1, 1, 2, 4])):
+        at = chance.randrange(len(data))
+        data[at] = chance.choice([0, 0x7F, 0xFF, data[at] ^ 1 << chance.randrange(8), chance.choice(data)])
+    return bytes(data)
+
+
 def altered(chance, value):
     """A copy in which one member, at any depth, is missing, renamed or something else."""
     value = copy.deepcopy(value)

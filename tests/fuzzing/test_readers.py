@@ -5,16 +5,19 @@ import itertools
 import json
 import re
 import zipfile
+from decimal import Decimal
 from functools import cache
 
 import openpyxl
+import pyarrow as pa
 import pytest
 
 from datasources.datasets.loading import process_of
 from edl.engine.submission import submit
+from tests.datasources.formats.samples import FIXED, HTML, PRICAT_LINES, interchange, message, parquet, zipped
 from tests.datasources.formats.test_bmecat import GROUPS, HEADER, SAW, mapping, product
 from tests.datasources.formats.test_commercetools import PRODUCT
-from tests.fuzzing.mutations import altered, damaged
+from tests.fuzzing.mutations import altered, damaged, overwritten
 from tests.inputs import read
 from tests.loading import errors, finish, make_dataset, records
 
@@ -32,13 +35,6 @@ XML = """<?xml version="1.0" encoding="UTF-8"?><!DOCTYPE all [<!ENTITY e "Acme">
 <item id="B2"><name><![CDATA[Öl]]></name><day>2026-01-31</day><size><w>1</w></size></item></all>""".encode()
 CATALOGUE = f"{GROUPS}{product('A', SAW)}{mapping('A', 3)}"
 BMECAT = f"<BMECAT>{HEADER}<T_NEW_CATALOG>{CATALOGUE}</T_NEW_CATALOG></BMECAT>".encode()
-
-
-def zipped(parts):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        for name, content in parts.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    return packed.getvalue()
 
 
 @cache
@@ -72,7 +68,44 @@ def documents(value, write=json.dumps):
     return make
 
 
+def parquet_file(chance):
+    columns = {
+        "id": ["A1", "B2"],
+        "price": [Decimal("10.50"), None],
+        "stock": [3.0, float("nan")],
+        "day": [dt.date(2026, 1, 31), None],
+        "at": [dt.datetime(2026, 1, 31, 8, tzinfo=dt.UTC), None],
+        "tags": [[{"b": 1.5}], []],
+        "names": pa.array([[("de", "Öl")], None], pa.map_(pa.string(), pa.string())),
+    }
+    content = parquet(
+        columns, compression=chance.choice(["none", "snappy"]), store_schema=chance.random() < 0.2
+    )
+    return chance.choice([overwritten, overwritten, damaged])(chance, content)
+
+
+def edifact(type):
+    heading = ["DTM+137:20260131:102", "NAD+BY+1::9", "CUX+2:EUR:8", "PGI+3+A"]
+    details = [
+        "RNG+4+PCE:1:9",
+        "DTM+194:202602010800:203",
+        "QTY+21:5",
+        "TAX+7+VAT+++:::19",
+        "LIN+3+2+1:EN+1:2",
+    ]
+    content = interchange(message(*heading, *PRICAT_LINES, *details, type=type)).encode("latin-1")
+    return lambda chance: chance.choice([overwritten, damaged])(chance, content)
+
+
+MERGED = HTML.replace("<td>00123", '<td rowspan="2" colspan="1">00123<br><table><tr><td>1</table>').encode()
 FILES = {
+    "feed.parquet": parquet_file,
+    "feed.prn": lambda chance: damaged(chance, FIXED.encode()),
+    "positions.txt": lambda chance: damaged(chance, FIXED.encode()),
+    "pricat.edi": edifact("PRICAT"),
+    "orders.edi": edifact("ORDERS"),
+    "table.xls": lambda chance: damaged(chance, MERGED),
+    "several.zip": lambda chance: damaged(chance, zipped({"stock.csv": CSV, "in/feed.csv": CSV})),
     "feed.csv": lambda chance: damaged(chance, CSV),
     "feed.json": documents({"data": ITEMS}),
     "feed.jsonl": documents(ITEMS, lambda items: "\n".join(map(json.dumps, items))),
@@ -83,10 +116,11 @@ FILES = {
     "bmecat.xml": lambda chance: damaged(chance, BMECAT),
     "commercetools.json": documents({"results": [PRODUCT]}),
 }
+OPTIONS = {"positions.txt": {"positions": "id:1-7, name:8-19, price:20-"}, "several.zip": {"member": "feed*"}}
 
 
 def problems(content, name):
-    result = read(content, name, keys=["id"])
+    result = read(content, name, keys=["id"], **OPTIONS.get(name, {}))
     assert len(result.items) == len(result.positions)
     return list(result.problems.values())
 
@@ -102,7 +136,7 @@ def test_a_damaged_file_reaches_a_dataset_or_is_refused_in_plain_words(fuzz, nam
 
     def attempt(content):
         dataset = make_dataset(next(keys), ["id"], id="text", **TYPES)
-        request = finish(submit(process_of(dataset), content, name=name))
+        request = finish(submit(process_of(dataset), content, name=name, format_options=OPTIONS.get(name)))
         assert request.counts["pending"] == 0
         assert len(records(dataset)) == request.counts["created"]
         return [request.response, *errors(request)]

@@ -32,7 +32,8 @@ class FileForm(StyledForm):
     file = forms.FileField(
         widget=DropWidget({"data-submits": ""}),
         validators=[check_size],
-        help_text="xlsx, CSV, JSON or XML, also as zip or gzip. Nothing is imported until you say so.",
+        help_text="A workbook, CSV, JSON, XML, Parquet, EDIFACT or fixed-width text, also as zip or gzip."
+        " Nothing is imported until you say so.",
     )
 
     def __init__(self, user: Any, *args: Any) -> None:

@@ -89,7 +89,7 @@ def test_a_flag_that_only_deletions_have_is_asked_for_with_has(dataset):
         "UNB+UNOA:2+A+B'\nUNH+1+ORDERS:D:96A:UN'\n",
     ],
 )
-def test_an_edifact_file_is_not_taken_for_a_table(dataset, text):
+def test_an_edifact_file_that_is_cut_off_is_not_taken_for_a_table(dataset, text):
     connector = make_connector(pipe("LoadDataset", dataset="products"))
     request = finish(submit(connector.process, text, name="prices.edi"))
-    assert request.status == "ERROR" and "EDIFACT" in request.error
+    assert request.status == "ERROR" and "UNT, so it is cut off" in request.error

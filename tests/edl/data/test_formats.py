@@ -1,6 +1,4 @@
 import gzip
-import io
-import zipfile
 
 import pytest
 from django import forms
@@ -11,18 +9,12 @@ from edl.data.options import TextOptions
 from edl.data.types import DataType, data_types
 from edl.errors import BadInput, Refused
 from edl.registry import register
+from tests.datasources.formats.samples import parquet, zipped
 from tests.inputs import read
 
 CSV = b"sku,name\nA,Tea\n"
 JSON = b'[{"sku": "A", "name": "Tea"}]'
 ITEMS = [{"sku": "A", "name": "Tea"}]
-
-
-def zipped(files):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -64,7 +56,7 @@ def test_a_header_may_start_like_another_format(header):
         (bytes(range(256)) * 4, "a", "", "binary data"),
         (gzip.compress(CSV * 50)[:-9], "a.gz", "", "cut off or damaged"),
         (zipped({"a.csv": CSV})[:-30], "a.zip", "", "cut off or damaged"),
-        (zipped({"a.csv": CSV, "b.csv": CSV}), "a.zip", "", r"holds 2 files \(a.csv, b.csv\)"),
+        (zipped({"a.csv": CSV, "b.csv": CSV}), "a.zip", "", r"holds 2 files \(a.csv, b.csv\).*member"),
         (zipped({}), "a.zip", "", "holds no file"),
         (gzip.compress(gzip.compress(gzip.compress(gzip.compress(CSV)))), "a", "", "packed more than 3"),
     ],
@@ -80,6 +72,49 @@ def test_an_archive_may_expand_only_so_far(settings, pack):
     settings.LOADBAY_MAX_EXPANSION = 2
     with pytest.raises(BadInput, match="expands to more than 2 times"):
         read(pack(CSV * 200_000))
+
+
+SEVERAL = {"stock.csv": "x", "2026/Prices [7].CSV": CSV, "2026/prices.pdf": "x", "__MACOSX/prices.csv": "x"}
+
+
+@pytest.mark.parametrize("member", ["prices*", "Prices [7].csv", "2026/*.csv", "2026\\prices ???.csv"])
+def test_a_pattern_chooses_a_file_of_a_zip(member):
+    assert read(zipped(SEVERAL), member=member).items == ITEMS
+
+
+def test_a_pattern_applies_to_the_first_zip_in_which_it_matches():
+    assert read(zipped({"inner.zip": zipped(SEVERAL)}), member="prices*").items == ITEMS
+    assert read(zipped({"a.zip": zipped({"x.csv": CSV}), "b.zip": ""}), member="a.zip").items == ITEMS
+
+
+@pytest.mark.parametrize(
+    ("files", "member", "message"),
+    [
+        (SEVERAL, "*.csv", r"matches 2 files \(stock.csv, 2026/Prices"),
+        (SEVERAL, "rices*", "No file in the zip matches"),
+        ({"stock.csv": CSV}, "prices*", r"No file in the zip matches .* 1 file \(stock.csv\)"),
+    ],
+)
+def test_a_pattern_must_match_one_file(files, member, message):
+    with pytest.raises(BadInput, match=message):
+        read(zipped(files), member=member)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"), [(parquet({"a": [1]}), "a.parquet"), (CSV, "a.prn")], ids=[0, 1]
+)
+def test_an_installed_type_keeps_the_names_that_it_claims(content, name):
+    @register("own")
+    class Own(DataType):
+        suffixes = (".parquet", ".prn")
+
+        def read(self, source, reading):
+            yield Batch.of_items(ITEMS)
+
+    try:
+        assert read(content, name).reading.used["format"] == "own"
+    finally:
+        data_types.remove("own")
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ Usage: python -m benchmarks.limits [WORD], where WORD picks the cases whose name
 import gzip
 import os
 import resource
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -42,6 +43,23 @@ def xml(record: str, times: int = 2) -> str:
     return f"<all>{f'<item><id>1</id>{record}</item>' * times}</all>"
 
 
+def parquet(rows: int, varied: bool = True) -> bytes:
+    """Made in a process of its own: the threads of polars and Arrow would not survive this one's forks."""
+    column = f"pl.int_range({rows}).hash().cast(pl.String)" if varied else f"pl.repeat(1, {rows})"
+    write = f"write_parquet(sys.stdout.buffer, row_group_size={rows})"
+    code = f"import sys, polars as pl; pl.select(a={column}).{write}"
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
+
+
+def pricat(segments: str, times: int = 1) -> str:
+    count = segments.count("'") * times + 2
+    return f"UNB+UNOC:3+A+B+260101:1200+1'UNH+1+PRICAT:D:96A:UN'{segments * times}UNT+{count}+1'UNZ+1+1'"
+
+
+def html(cells: str, times: int = 1) -> str:
+    return f"<table><tr><th>id<th>name{f'<tr><td>A1<td>{cells}' * times}</table>"
+
+
 #: A file's name, what makes it, an amount that must be read, and one that must be refused.
 LIMITS: list[tuple[str, Callable, int, int]] = [
     ("fields.csv", wide, 5_000, 5_001),
@@ -52,6 +70,12 @@ LIMITS: list[tuple[str, Callable, int, int]] = [
     ("item.json", lambda n: '[{"a":"' + "x" * n * MB + '"}]', 31, 48),
     ("text.xml", lambda n: xml(f"<a>{'x' * n * MB}</a>"), 9, 11),
     ("expansion.csv.gz", packed, 199, 201),
+    ("expansion.parquet", partial(parquet, varied=False), 5_000_000, 220_000_000),
+    ("line.prn", lambda n: "id  name\nA1  " + "x" * n + "\n", 9_000, 50 * MB),
+    ("segment.edi", lambda n: pricat(f"LIN+1'IMD+F++:::{'x' * n}'"), 60_000, 50 * MB),
+    ("segments.edi", lambda n: pricat("LIN+1'" + "MEA+PD'" * n), 10_000, 5_000_000),
+    ("item.html", lambda n: html("x" * n * MB), 31, 48),
+    ("tables.html", lambda n: html("Saw") * n, 10_000, 1_000_000),
     ("depth.yaml", lambda n: "a: " + "[" * n + "]" * n, 49, 100_000),
     ("size.yaml", lambda n: "a: " + "x" * n * MB, 9, 11),
     *limit_files.LIMITS,
@@ -60,6 +84,10 @@ LIMITS: list[tuple[str, Callable, int, int]] = [
 SIZES: list[tuple[str, Callable, int]] = [
     ("rows.csv", lambda n: "id,name,price\n" + "A1,A saw with a wooden handle,10.50\n" * n, 300_000),
     ("rows.jsonl", lambda n: '{"id":"A1","name":"A saw with a wooden handle","price":10.50}\n' * n, 50_000),
+    ("rows.parquet", parquet, 1_000_000),
+    ("rows.prn", lambda n: "id  name  price\n" + "A1  Saw   10.50\n" * n, 300_000),
+    ("rows.edi", partial(pricat, "LIN+1+1+4006381333931:EN'IMD+F++:::A saw'PRI+AAA:10.50'"), 10_000),
+    ("rows.html", partial(html, "A saw with a wooden handle"), 50_000),
     ("rows.xml", partial(xml, "<name>A saw with a wooden handle</name><price>10.50</price>"), 10_000),
 ]
 

@@ -137,6 +137,47 @@ def _relationships(targets: dict[str, str]) -> str:
     return f'<Relationships xmlns="{_OFFICE}/package/2006/relationships">{"".join(links)}</Relationships>'
 
 
+def _parquet(frames: Frames, file: IO[bytes]) -> None:
+    """With typed columns, in one row group, which is the hardest for flat memory."""
+    frame, types = pl.concat(frames), {"decimal": pl.Decimal(12, 3), "integer": pl.Int64}
+    typed = [pl.col(name).cast(types[TYPES[name]]) for name in frame.columns if TYPES.get(name) in types]
+    frame = frame.with_columns(*typed, pl.col("updated_at").str.to_datetime(time_zone="UTC"))
+    frame.with_columns(pl.col("active") == "true").write_parquet(file, row_group_size=len(frame))
+
+
+def _fixed_width(frames: Frames, file: IO[bytes]) -> None:
+    frame = pl.concat(frames)
+    frame = pl.concat([pl.DataFrame({name: name for name in frame.columns}), frame])
+    cells = [pl.col(name).str.pad_end(pl.col(name).str.len_chars().max() + 2) for name in frame.columns]
+    _lines([frame], file, lambda _: pl.concat_str(cells))
+
+
+def _html(frames: Frames, file: IO[bytes]) -> None:
+    frame = pl.concat(frames)
+    header = "".join(f"<th>{name}</th>" for name in frame.columns)
+    row = (
+        "<tr><td>"
+        + pl.concat_str(map(_escaped, map(pl.col, frame.columns)), separator="</td><td>")
+        + "</td></tr>"
+    )
+    _lines([frame], file, lambda _: row, f"<html><body><table><tr>{header}</tr>", "</table></body></html>")
+
+
+def _edifact(frames: Frames, file: IO[bytes]) -> None:
+    """The catalogue's texts have no character that would need releasing."""
+    frame = pl.concat(frames)
+    template = "LIN+{}+1'PIA+5+{}:SA'IMD+F++:::{}'IMD+F++:::{}'PRI+AAA:{}'"
+    line = pl.format(template, pl.int_range(pl.len()) + 1, "id", "name", "description", "price")
+    head = "UNA:+.? 'UNB+UNOC:3+A+B+260101:1200+1'UNH+1+PRICAT:D:96A:UN'BGM+9+1+9'CUX+2:EUR:8'"
+    _lines([frame], file, lambda _: line, head, f"UNT+{5 * len(frame) + 4}+1'UNZ+1+1'")
+
+
+def _zip_of_several(frames: Frames, file: IO[bytes]) -> None:
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("stock.csv", "sku,stock\n")
+        archive.writestr("products.csv", pl.concat(frames).write_csv())
+
+
 def _product_fields(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.select(pl.first().alias("id"), "name", "description", "price")
 
@@ -158,4 +199,9 @@ WRITERS = {
     "xml": Writer("xml", _xml),
     "bmecat": Writer("bmecat.xml", _bmecat, _product_fields, 250_000),
     "commercetools": Writer("commercetools.json", _commercetools, _product_fields),
+    "parquet": Writer("parquet", _parquet),
+    "fixed-columns": Writer("prn", _fixed_width),
+    "html": Writer("html.xls", _html),
+    "edifact": Writer("edi", _edifact, _product_fields),
+    "zip": Writer("zip", _zip_of_several),
 }

@@ -6,6 +6,7 @@ SUITES = {
     "peers": "loading:slow_peers",
     "engine": "engine:suite",
     "formats": "formats:against_peers",
+    "formats-more": "formats:without_peers",
     "push": "push:suite",
     "connector": "connector:suite",
     "scheduler": "scheduler:suite",

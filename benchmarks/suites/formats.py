@@ -1,4 +1,4 @@
-"""xlsx, JSON and BMEcat, end to end into a dataset."""
+"""The formats other than CSV, end to end into a dataset."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ from benchmarks import peers
 from benchmarks.bench import Bench
 from benchmarks.feeds import Feed, feed
 from benchmarks.report import TIMES, Figure
+from benchmarks.sites import loader
 from benchmarks.timing import Run
 
 
@@ -31,6 +32,24 @@ def against_peers(bench: Bench) -> Iterator[Figure]:
     yield _figure("BMEcat, Loadbay", catalogue, load)
     yield _figure("BMEcat, a bare `lxml.iterparse` pass", catalogue, bare)
     yield Figure("BMEcat: time against the bare pass", load.seconds / bare.seconds, TIMES, ("at most", 3))
+
+
+def without_peers(bench: Bench) -> Iterator[Figure]:
+    for name, format, rows in (
+        ("CSV, for comparison", "csv", 500_000),
+        ("Parquet", "parquet", 500_000),
+        ("Fixed-width text", "fixed-columns", 500_000),
+        ("HTML table", "html", 100_000),
+        ("EDIFACT PRICAT", "edifact", 100_000),
+    ):
+        products = feed(bench.size(rows), format)
+        yield _figure(name, products, _first_load(bench, products))
+    packed = feed(bench.size(500_000), "zip")
+    process = loader() | {"format_options": {"member": "products*"}}
+    with bench.site(datasets=[packed.dataset()], processes=[process]) as site:
+        site.database.checkpoint()
+        load = site.load(packed, process=process["key"])
+    yield _figure("CSV, chosen from a zip", packed, load)
 
 
 def bmecat_memory(bench: Bench) -> Iterator[Figure]:

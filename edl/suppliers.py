@@ -2,7 +2,8 @@
 
 `remembered` has an entry for each column, under its folded name: `decimal_mark`, `date_order`, `currency`,
 and the `dialect` of the file that showed them. The entry `WHOLE_INPUT` has `charset`, `separator`,
-`ends_with_line_break`, and `columns`: the different sets of columns that have come, the latest first.
+`ends_with_line_break`, `catalogues` (see `edl.data.catalogues`), and `columns`: the different sets of columns
+that have come, the latest first.
 
 A supplier learns from a Request when that begins to be applied, and so never from a dry run, a held Request
 or a file that could not be read.
@@ -13,6 +14,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from edl.data import catalogues
 from edl.data.names import folded
 from edl.data.returns import RETURNED
 from edl.data.types import NO_LAST_LINE_BREAK, WHOLE_INPUT, dialect_of
@@ -92,6 +94,16 @@ class CutOff(Validation):
             raise Held([Hold("cut-off", reason, [f'Its last cell is "{used[NO_LAST_LINE_BREAK]}".'])])
 
 
+@register("update-sequence")
+class UpdateSequence(Validation):
+    """A catalogue's updates are numbered, so one that is missing or old can be seen."""
+
+    def on_start(self, request: Request) -> None:
+        reason = catalogues.out_of_sequence(request.remembered.get(WHOLE_INPUT, {}), request.reading["used"])
+        if reason and request.started_at is None:
+            raise Held([Hold("update-sequence", reason, [])])
+
+
 def _identity(request: Request) -> dict[str, Any]:
     return {
         "organization_id": request.organization_id,
@@ -137,7 +149,7 @@ def _whole_input(known: Mapping[str, Any], request: Request) -> dict[str, Any]:
         whole["columns"] = _with_columns(sets, request.reading["fields"])
         if sets and not request.reading["whole"]:  # An update leaves the last whole input's in front.
             whole["columns"] = _with_columns(whole["columns"], sets[0])
-    return whole
+    return whole | catalogues.learnt(known, used)
 
 
 def _with_columns(known: Sequence[list[str]], columns: list[str]) -> list[list[str]]:

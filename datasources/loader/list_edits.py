@@ -1,6 +1,8 @@
-"""A value that changes a stored list of objects instead of replacing it.
+"""A value that changes the stored JSON value, in the form `{"$edit": [step, …]}`.
 
-`{"$edit": [{"put": {"id": "3"}}, {"remove": "2"}]}` knows the list's members by their `id`.
+- `{"put": {"id": "3"}}` and `{"remove": "2"}` change a list, whose members they know by their `id`.
+- `{"set": {"eng": {…}}}` sets keys of an object, and takes out those that it gives as null.
+- `{"replace": value}` gives the whole value, but only to a record that exists.
 """
 
 import operator
@@ -8,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import groupby
 from typing import Any
 
 import polars as pl
@@ -21,9 +24,18 @@ from edl.errors import Reject
 EDIT = "$edit"
 Step = dict[str, Any]
 
-_MALFORMED = 'is no edit of a list. Each of its steps is {"put": {"id": …}} or {"remove": id}.'
-_NO_LIST = "The value to be edited is not a list. Send the whole value instead."
-_NO_STEPS = r'^\s*\{\s*"\$edit"\s*:\s*\[\s*\]'
+#: For each step, the character that opens the JSON values which it can change. `replace` takes any.
+_OPENINGS = {"put": "[", "remove": "[", "set": "{", "replace": ""}
+_MISFITS = {
+    "[": "The value to be edited is not a list. Send the whole value instead.",
+    "{": "The value to be edited is not an object. Send the whole value instead.",
+}
+_MALFORMED = (
+    'is no edit of a list or an object. Its steps are {"put": {"id": …}} and {"remove": id},'
+    ' or {"set": {…}}, or one {"replace": value}.'
+)
+_NO_RECORD = "There is no such record, and this item only changes one that exists. Load the record first."
+_FIRST_STEP = r'^\s*\{\s*"\$edit"\s*:\s*\[\s*\{\s*"(\w+)"\s*:\s*'
 
 
 def are_edits(values: pl.Series) -> pl.Series:
@@ -81,7 +93,7 @@ def chained(records: Records, field: str) -> Records:
 
 
 def applied(records: Records, field: str, stored: pl.Series | None) -> Records:
-    """Turn the edits into lists. `stored` is None for records that have no row."""
+    """Turn the edits into values. `stored` is None for records that have no row."""
     values = records.values[field].to_list()
     for index in are_edits(records.values[field]).arg_true():
         values[index] = _after(None if stored is None else stored[index], from_json(values[index])[EDIT])
@@ -89,12 +101,17 @@ def applied(records: Records, field: str, stored: pl.Series | None) -> Records:
 
 
 def without_strays(records: Records, fields: Sequence[str], table: Table, outcome: Outcome) -> Records:
-    """Edits alone make no record. Reject them where it is missing when their turn in the window comes."""
+    """Edits alone make no record, nor does an item with a `replace`.
+
+    Reject those items whose record is missing when their turn in the window comes.
+    """
     everyone = records.keys.is_not_null()
     edits = {field: are_edits(records.values[field]) for field in fields}
     alone = reduce(operator.or_, edits.values())
     for field in records.values.keys() - table.key:
         alone = alone & (edits.get(field, ~everyone) | ~records.has.get(field, everyone))
+    for field in fields:
+        alone = alone | _first_steps(records.values[field]).eq_missing("replace")
     if not alone.any():
         return records
     found, _ = table.fetch(records.filter(alone), [], lock=False)
@@ -102,41 +119,61 @@ def without_strays(records: Records, fields: Sequence[str], table: Table, outcom
     # Any other item makes the record or deletes it.
     made = pl.DataFrame({"key": records.keys, "made": (~records.deletes).set(alone, None)})
     exists = made.select(pl.col("made").forward_fill().over("key").fill_null(stored)).to_series()
-    cause = "There is no such record, so its list cannot be changed. Load the record first."
     for field, edit in edits.items():
-        outcome.reject_items(records.positions.filter(edit & ~exists & alone), cause, field)
+        outcome.reject_items(records.positions.filter(edit & ~exists & alone), _NO_RECORD, field)
     return records.filter(exists | ~alone)
 
 
 def on_lists(records: Records, field: str, table: Table, outcome: Outcome) -> Records:
-    """Reject the edits that meet a value which is no list, be it stored or given earlier in the window."""
+    """Reject the edits that meet a value of another kind, be it stored or given earlier in the window."""
     values, everyone = records.values[field], records.keys.is_not_null()
-    edits = are_edits(values)
-    found, stored = table.fetch(records.filter(edits), [field], lock=False)
-    unfit = records.keys.filter(edits).gather(found).filter(~_are_lists(stored.values[field]))
-    replaces = records.deletes | (records.has.get(field, everyone) & ~edits)
-    frame = pl.DataFrame({"key": records.keys, "fits": _are_lists(values).set(~replaces, None)})
-    at_first = ~records.keys.is_in(unfit.implode())
-    fits = frame.select(pl.col("fits").forward_fill().over("key").fill_null(at_first)).to_series()
-    refused = edits & ~fits & ~values.str.contains(_NO_STEPS).fill_null(False)
-    outcome.reject_items(records.positions.filter(refused), _NO_LIST, field)
+    steps = _first_steps(values)
+    needed = steps.replace_strict(_OPENINGS, default="", return_dtype=pl.String)
+    if not (particular := needed != "").any():
+        return records
+    found, stored = table.fetch(records.filter(particular), [field], lock=False)
+    at_first = _openings(values.clear(len(values)))
+    at_first = at_first.scatter(particular.arg_true().gather(found), _openings(stored.values[field]))
+    whole = (records.has.get(field, everyone) & ~are_edits(values)) | steps.eq_missing("replace")
+    given = _openings(values.str.replace(_FIRST_STEP, "")).set(~(records.deletes | whole), None)
+    frame = pl.DataFrame({"key": records.keys, "given": given})
+    met = frame.select(pl.col("given").forward_fill().over("key").fill_null(at_first)).to_series()
+    refused = particular & (met != needed) & (met != "n")
+    for opening, cause in _MISFITS.items():
+        outcome.reject_items(records.positions.filter(refused & (needed == opening)), cause, field)
     return records.filter(~refused)
 
 
-def _are_lists(values: pl.Series) -> pl.Series:
-    return values.str.contains(r"^\s*(\[|null)").fill_null(True)
+def _first_steps(values: pl.Series) -> pl.Series:
+    """The name of each edit's first step, which tells the kind of all of them."""
+    return values.str.extract(_FIRST_STEP)
+
+
+def _openings(values: pl.Series) -> pl.Series:
+    """The first character of each JSON value, which is `n` for a null."""
+    return values.fill_null("null").str.strip_chars_start().str.head(1)
 
 
 def _after(before: str | None, steps: Sequence[Step]) -> str | None:
     if not steps:
         return before
-    old = from_json(before or "null")
-    if old is not None and not isinstance(old, list):
-        raise Reject(_NO_LIST)
-    members = edited(old or [], steps)
-    if members is None:
-        return None if old else before
-    return to_json(members)
+    value = from_json(before or "null")
+    for opening, group in groupby(steps, _opening_of):
+        alike = list(group)
+        if not opening:
+            value = alike[-1]["replace"]
+            continue
+        if not isinstance(value, (list if opening == "[" else dict) | None):
+            raise Reject(_MISFITS[opening])
+        changed = edited(value or [], alike) if opening == "[" else _with_keys(value or {}, alike)
+        value = changed if changed or value else value
+    return None if value is None else to_json(value)
+
+
+def _with_keys(members: dict[str, Any], steps: Iterable[Step]) -> dict[str, Any] | None:
+    given = {name: value for step in steps for name, value in step["set"].items()}
+    kept = (members | given).items()
+    return {name: value for name, value in kept if value is not None or name not in given} or None
 
 
 def _with(records: Records, field: str, values: list[str | None]) -> Records:
@@ -147,9 +184,18 @@ def _id_of(member: Any) -> str | None:
     return member["id"] if isinstance(member, Mapping) and isinstance(member.get("id"), str) else None
 
 
+def _opening_of(step: Any) -> str | None:
+    """The entry in `_OPENINGS` of a step, or None if it is malformed."""
+    if not isinstance(step, dict) or len(step) != 1:
+        return None
+    ((name, given),) = step.items()
+    usable = {"put": _id_of(given), "remove": _id_of({"id": given}), "set": isinstance(given, dict)}
+    return _OPENINGS.get(name) if usable.get(name, True) else None
+
+
 def _is_well_formed(edit: Any) -> bool:
     steps = edit.get(EDIT) if isinstance(edit, dict) and len(edit) == 1 else None
-    return isinstance(steps, list) and all(
-        isinstance(step, dict) and len(step) == 1 and _id_of(step.get("put", {"id": step.get("remove")}))
-        for step in steps
-    )
+    if not isinstance(steps, list):
+        return False
+    openings = list(map(_opening_of, steps))
+    return openings == [""] or set(openings) in (set(), {"["}, {"{"})

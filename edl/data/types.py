@@ -42,9 +42,9 @@ class Reading:
     #: The names that the Process expects. They help to find a header, and to tell an item from a wrapper.
     key_fields: tuple[str, ...] = ()
     known_fields: tuple[str, ...] = ()
-    #: Whether an item may change the list that a field holds, instead of replacing it.
-    edits_list: Callable[[str], bool] = lambda field: True
-    #: The `charset`, `separator` and `columns` of the supplier's earlier inputs, for one that leaves a doubt.
+    #: Whether the processor applies an edit to a field's stored value. None where there is no processor.
+    edits_list: Callable[[str], bool] | None = None
+    #: The `charset`, `separator`, `columns` and `catalogues` of the supplier's earlier inputs.
     remembered: dict[str, Any] = field(default_factory=dict)
     #: How the input was read, by option name: `format`, `charset`, `separator` and so on.
     used: dict[str, Any] = field(default_factory=dict)

@@ -7,6 +7,7 @@ import polars as pl
 from django.conf import settings
 
 from edl import suppliers
+from edl.data import catalogues
 from edl.data.batches import Batch
 from edl.data.findings import Findings
 from edl.data.formats import read_input
@@ -77,6 +78,8 @@ def catch_up_with_supplier(request: Request) -> bool:
         request.reading["surveyed"] = {}
     was, now = (remembered.get(WHOLE_INPUT, {}) for remembered in (before, request.remembered))
     used = request.reading["used"]
+    if catalogues.languages_lacked(was, used) != catalogues.languages_lacked(now, used):
+        return True
     # Only a file that left a doubt can come out differently, but which one did is not recorded.
     return any(
         name in used and used[name] != "utf-8" and now.get(name) not in (was.get(name), used[name])

@@ -18,6 +18,13 @@ class BmecatOptions(TextOptions):
         help_text="Pass a BMEcat update's group mappings, as edits of the field groups, to a connector or"
         " your own processor. Otherwise those reject them. Datasets, models and tables always apply them.",
     )
+    main_language = forms.CharField(
+        required=False,
+        initial="",
+        max_length=35,
+        help_text="The language, such as deu, whose BMEcat files give the products. A file in another only"
+        " adds texts. Unless set, it is the first language in which a catalogue's version comes.",
+    )
 
 
 @register("bmecat")
@@ -42,5 +49,10 @@ class Bmecat(DataType):
         from datasources.formats.bmecat.catalogue import Catalogue
         from datasources.formats.xml.document import Document
 
-        document = Document(source, self.options["charset"])
-        return Catalogue(document, reading, keep_group_changes=self.options["keep_group_changes"]).batches()
+        options = self.options
+        return Catalogue(
+            Document(source, options["charset"]),
+            reading,
+            keep_group_changes=options["keep_group_changes"],
+            main_language=options["main_language"] or "",
+        ).batches()

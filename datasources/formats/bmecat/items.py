@@ -14,11 +14,11 @@ from edl.data.cells import Kind
 
 _TEXTS = (
     *("id", "name", "description", "gtin", "alt_id", "manufacturer_id", "manufacturer_name"),
-    *("manufacturer_type", "order_unit", "content_unit", "currency", "price_type"),
+    *("manufacturer_type", "order_unit", "content_unit", "currency", "price_type", "price_unit"),
 )
 _NUMBERS = (
     *("price", "price_quantity", "content_quantity", "quantity_min", "quantity_interval", "quantity_max"),
-    "delivery_days",
+    *("delivery_days", "price_unit_factor"),
 )
 _NESTED = (
     *("prices", "texts", "keywords", "remarks", "classifications", "features", "variants", "media"),
@@ -34,9 +34,19 @@ KINDS = (
 #: The fields that each sort of item has. An update cannot know the groups that a stored product has.
 WHOLE = frozenset(KINDS)
 UPDATED = WHOLE - {"groups"}
-REPRICED = frozenset({"id", "price", "currency", "price_type", "prices"})
+REPRICED = frozenset({"id", "price", "currency", "price_type", "price_unit", "price_unit_factor", "prices"})
 DESCRIBED = (UPDATED - REPRICED - {"order_unit", "content_unit", "logistics", *_NUMBERS}) | {"id"}
 DELETED = frozenset({"id"})
+#: In a further language, a new catalogue gives only texts. An update also gives what has no language.
+TRANSLATED = frozenset({"id", "texts"})
+UPDATED_IN_TRANSLATION = (
+    TRANSLATED
+    | REPRICED
+    | {
+        *("gtin", "alt_id", "manufacturer_id", "manufacturer_name", "order_unit", "content_unit"),
+        *("international_ids", "buyer_ids", *_NUMBERS),
+    }
+)
 
 #: Items wait as Python objects only in such small numbers, which the garbage collector passes quickly.
 _WAITING = 250

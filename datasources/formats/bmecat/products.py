@@ -18,11 +18,17 @@ class Products(Walker):
         super().__init__("und")
         self.price_defaults: Fields = {"type": None, "amount": None, "currency": None}
         self.price_defaults |= {"factor": _ONE, "lower_bound": _ONE}
+        #: The languages that the header states, the default one first.
+        self.languages: list[str] = []
         if catalog is None:
             return
         if languages := catalog.findall("{*}LANGUAGE") or catalog.findall("{*}LOCALE"):
             marked = (each for each in languages if each.get("default", "").lower() in ("true", "1"))
             self.language = inner_text(next(marked, languages[0])).lower() or self.language
+            stated = (inner_text(each).lower() for each in languages)
+            self.languages = [
+                each for each in dict.fromkeys((self.language, *stated)) if each not in ("", "und")
+            ]
         self.price_defaults |= self.read(catalog, tags.PRICE_DEFAULTS, {})
         self.price_defaults.pop("other", None)
         if self.problems:
@@ -38,6 +44,12 @@ class Products(Walker):
         if not fields.get("prices"):
             self.problems.append("This price update holds no price.")
         return fields
+
+    def translated(self, element: Element) -> Fields:
+        earlier = len(self.problems)
+        fields = self.described(element)
+        del self.problems[earlier:]  # They are about numbers, which a translation does not give.
+        return {name: fields[name] for name in ("id", "texts") if name in fields}
 
     def whole(self, element: Element) -> Fields:
         fields = self.described(element)
@@ -63,7 +75,11 @@ class Products(Walker):
         """Make one list of prices, each with the dates of the block that it stood in."""
         prices = []
         for block in fields.pop("prices", ()):
+            if "unit" in block:
+                block.setdefault("unit_factor", _ONE)
             for price in block.pop("prices", ()):
+                if "unit" in price:
+                    price.setdefault("unit_factor", _ONE)
                 prices.append({**self.price_defaults, **block, **price})
                 if "other" in block and "other" in price:
                     prices[-1]["other"] = block["other"] | price["other"]
@@ -74,6 +90,8 @@ class Products(Walker):
                 amount = _EXACT.multiply(amount, factor)
             fields["prices"], fields["price"] = prices, amount
             fields["currency"], fields["price_type"] = first["currency"], first["type"]
+            if "unit_factor" in first:
+                fields["price_unit"], fields["price_unit_factor"] = first.get("unit"), first["unit_factor"]
 
 
 def _list_features(fields: Fields) -> None:

@@ -136,6 +136,8 @@ _CLASSIFICATION = Table(
     FEATURE=(OBJECT, "features", _FEATURE),
     FEATURE_GROUP=(OBJECT, "feature_groups", _FEATURE_GROUP),
 )
+#: BMEcat 2005 has it in a price, and ETIM beside the prices that it applies to.
+_PRICE_BASE = (MERGE, "", Table(PRICE_UNIT=_text("unit"), PRICE_UNIT_FACTOR=_number("unit_factor")))
 _PRICE = Table(
     {"price_type": "type"},
     PRICE_AMOUNT=_number("amount"),
@@ -143,6 +145,7 @@ _PRICE = Table(
     TAX=(ONE, "tax", lambda text: text if text == "exempt" else number(text)),
     PRICE_FACTOR=_number("factor"),
     LOWER_BOUND=_number("lower_bound"),
+    PRICE_BASE=_PRICE_BASE,
     TERRITORY=(MANY, "territories", None),
 )
 _PRICE_LIST = Table(
@@ -150,6 +153,7 @@ _PRICE_LIST = Table(
     VALID_START_DATE=_text("valid_from"),
     VALID_END_DATE=_text("valid_to"),
     DAILY_PRICE=(ONE, "daily", _flag),
+    PRICE_BASE=_PRICE_BASE,
     PRODUCT_PRICE=(OBJECT, "prices", _PRICE),
 )
 _REFERENCE = Table(

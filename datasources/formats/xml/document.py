@@ -99,8 +99,13 @@ class Document:
         """Yield the root as it grows, and whether it is complete. The caller removes what it has read."""
         return self._parse("{*}" + self.root_name())
 
-    def records(self, wanted: Callable[[Names], bool]) -> Iterator[tuple[Names, Element]]:
-        """Yield each outermost element whose path is wanted. It is emptied when the next is asked for."""
+    def records(
+        self, wanted: Callable[[Names], bool], on_growth: Callable[[Element], None] = lambda root: None
+    ) -> Iterator[tuple[Names, Element]]:
+        """Yield each outermost element whose path is wanted. It is emptied when the next is asked for.
+
+        `on_growth` sees the root whenever it has grown, before anything new is taken from it.
+        """
         wanted = lru_cache(maxsize=4096)(wanted)
         open_record: Element = None
         opened_at = 0
@@ -127,6 +132,7 @@ class Document:
                 raise limits.ITEM_MB.error(f"Line {element.sourceline}: the element {path[-1]}")
 
         for root, complete in self.growing():
+            on_growth(root)
             yield from take(root, (local_name(root.tag),), complete)
 
     def _parse(self, root_tag: str | None) -> Iterator[tuple[Element, bool]]:

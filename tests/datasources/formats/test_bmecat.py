@@ -120,7 +120,10 @@ def test_groups_are_found_in_a_catalogue_in_utf_16(catalogue):
 
 def test_a_price_update_holds_only_the_id_and_prices(catalogue):
     outcome = read(catalogue(product("A", SAW, "update") + product("B", "", "update"), "T_UPDATE_PRICES"))
-    assert set(outcome.items[0]) == {"id", "price", "currency", "price_type", "prices"}
+    assert set(outcome.items[0]) == {
+        *("id", "price", "currency", "price_type", "price_unit", "price_unit_factor", "prices")
+    }
+    assert outcome.items[0]["prices"][0]["amount"] == Decimal("10.12345")
     assert outcome.problems == {2: "This price update holds no price."}
     assert not outcome.reading.whole
 
@@ -192,6 +195,27 @@ def test_a_number_is_exact_or_rejects_its_product_alone(catalogue):
     assert [item["price"] for item in outcome.items] == prices
     assert list(outcome.problems) == [2, 3]
     assert outcome.problems[3] == 'PRICE_AMOUNT: "NaN" is not a number.'
+
+
+def base(unit, factor=""):
+    factor = factor and f"<PRICE_UNIT_FACTOR>{factor}</PRICE_UNIT_FACTOR>"
+    return f"<PRICE_BASE><PRICE_UNIT>{unit}</PRICE_UNIT>{factor}</PRICE_BASE>"
+
+
+@pytest.mark.parametrize("transaction", ["T_NEW_CATALOG", "T_UPDATE_PRICES"])
+def test_a_price_has_the_unit_that_it_is_for(catalogue, transaction):
+    def beside(text):
+        return text.replace("</PRODUCT_PRICE_DETAILS>", base("KGM", "2.5") + "</PRODUCT_PRICE_DETAILS>")
+
+    body = [priced("4.20", base("MTR", "0.01")), beside(priced("4.20")), beside(priced("4.20", base("LTR")))]
+    outcome = read(catalogue("".join([*body, priced("4.20"), priced("4.20", base("MTR", "x"))]), transaction))
+    expected = [("MTR", Decimal("0.01")), ("KGM", Decimal("2.5")), ("LTR", 1), (None, None)]
+    for item, unit in zip(outcome.items[:4], expected, strict=True):
+        (price,) = item["prices"]
+        assert (item["price_unit"], item["price_unit_factor"]) == unit
+        assert (price.get("unit"), price.get("unit_factor")) == unit
+        assert (item["price"], price.get("other")) == (Decimal("4.20"), None)
+    assert outcome.problems == {5: 'PRICE_UNIT_FACTOR: "x" is not a number.'}
 
 
 def test_a_product_without_an_id_has_a_null_one_and_an_unknown_mode_is_rejected(catalogue):

@@ -54,6 +54,7 @@ def test_an_edit_keeps_what_it_does_not_name_and_a_dry_run_changes_nothing(sqlit
 def test_a_malformed_edit_is_rejected_alone(sqlite):
     dataset = make_dataset(tags="json")
     bad = [{"$edit": 1}, edit(1), edit({"put": {}}), edit({"drop": "x"}), edit() | {"more": 1}]
+    bad += [edit({"set": [1]}), edit({"set": {}}, {"remove": "x"}), edit({"replace": 1}, {"replace": 2})]
     request = run(dataset, [{"sku": str(n), "tags": value} for n, value in enumerate([[1], *bad])])
     assert ["is no edit of a list" in error for error in errors(request)] == [True] * len(bad)
     assert column(dataset, "tags") == {"0": [1]}
@@ -126,3 +127,40 @@ def test_a_value_that_is_no_list_cannot_be_edited(database):
         for number in (1, 5)
     ]
     assert column(dataset, "tags") == {"A": {"colour": "red"}, "B": [{"id": "x"}], "C": {"size": 1}}
+
+
+@pytest.mark.parametrize("commit_items", [1, 100])
+def test_an_edit_sets_and_takes_out_the_keys_of_an_object(database, commit_items):
+    dataset = make_dataset(tags="json")
+    stored = {"A": {"a": 1, "b": 2, "z": None}, "B": None, "C": [1], "D": {"a": 1}}
+    run(dataset, [{"sku": sku, "tags": tags} for sku, tags in stored.items()])
+    process = make_process("load-dataset", options={"dataset": "products"}, commit_items=commit_items)
+    given = [*((sku, {"a": None, "c": 3}) for sku in "ABC"), ("A", {"d": 4}), ("D", {"a": None})]
+    assert errors(run(process, [{"sku": sku, "tags": edit({"set": keys})} for sku, keys in given])) == [
+        "Item 3, tags: The value to be edited is not an object. Send the whole value instead."
+    ]
+    assert column(dataset, "tags") == {
+        **{"A": {"b": 2, "z": None, "c": 3, "d": 4}},
+        **{"B": {"c": 3}, "C": [1], "D": None},
+    }
+
+
+@pytest.mark.parametrize("commit_items", [1, 100])
+def test_a_replacement_needs_its_record_whatever_else_the_item_has(database, commit_items):
+    dataset = make_dataset(name="text", tags="json")
+    run(dataset, [{"sku": sku, "tags": {"a": 1}} for sku in "AB"])
+    process = make_process("load-dataset", options={"dataset": "products"}, commit_items=commit_items)
+    as_list, put = edit({"replace": [{"id": "x"}]}), edit({"put": {"id": "y"}})
+    given = [
+        ("A", as_list),
+        ("A", put),
+        ("B", edit({"replace": None})),
+        ("C", as_list),
+        ("C", 1),
+        ("D", as_list),
+    ]
+    request = run(process, [{"sku": sku, "name": "n", "tags": tags} for sku, tags in given])
+    assert [error[:37] for error in errors(request)] == [
+        f"Item {number}, tags: There is no such record" for number in (4, 6)
+    ]
+    assert column(dataset, "tags") == {"A": [{"id": "x"}, {"id": "y"}], "B": None, "C": 1}

@@ -118,6 +118,8 @@ def _variants(rest: Fields) -> list[Fields]:
     for listed in (_take(rest, "allVariants", list), given):
         if variants := [_variant(each) for each in listed if each not in (None, {})]:
             return variants
+    if given[0] == {}:  # A draft's master need not have any field.
+        return [_variant({})]
     raise Reject(
         "The product has no masterVariant and no variants, so it has no SKU or price. Variants that are"
         " resources of their own, as in the Modular catalog model, are not read."

@@ -17,13 +17,13 @@ _CANDIDATES = (
 )
 # chardet's models are of prose. Codes, numbers and lone signs, as in "£5", only mislead them.
 _WORDS = re.compile(rb"[@-\xff][ @-\xff]+[@-\xff]|[\x80-\xff]{2}")
-# The least confidence that decides; and the shares of it at which another reading leaves a doubt, and at
-# which the usual set still fits. tests/edl/data/test_charsets.py counts what they get right and wrong.
-_SURE, _CLOSE, _FITS = 0.1, 0.9, 0.4
+# The share of the best confidence at which the usual set still fits, and the least confidence that decides
+# for another set. tests/edl/data/test_charsets.py counts what they get right and wrong.
+_FITS, _SURE = 0.5, 0.07
 
 
 def detect_charset(path: Path, remembered: str = "") -> str:
-    """Where chardet is not sure, the usual set stands if it fits: the remembered one, or Windows-1252."""
+    """The usual set stands if it fits: the remembered one, or Windows-1252."""
     usual = remembered or "windows-1252"
     with path.open("rb") as file:
         if b"\0" in file.peek(4)[:4]:  # UTF-16 with no mark has no lines to cut at.
@@ -32,7 +32,7 @@ def detect_charset(path: Path, remembered: str = "") -> str:
             found = dict.fromkeys(each for each in _WORDS.findall(sample) if not each.isascii())
             if not found:
                 return usual
-            words = b" %s " % b" ".join(found)
+            words = b"\n%s\n" % b"\n".join(found)
         else:
             return "utf-8"
     import chardet
@@ -44,16 +44,16 @@ def detect_charset(path: Path, remembered: str = "") -> str:
         answers.setdefault(sample.decode(charset, "replace"), (charset, guess["confidence"]))
     (best, confidence), *others = answers.values()
     _, of_usual = answers.get(sample.decode(usual, "replace"), (usual, 0.0))
-    if confidence >= _SURE and of_usual < confidence and all(of < _CLOSE * confidence for _, of in others):
-        return best
     if of_usual >= _FITS * confidence:
         return usual
+    if confidence >= _SURE:
+        return best
     raise _unclear(words, [best, *(charset for charset, _ in others[:1]), usual])
 
 
 def _unclear(words: bytes, charsets: list[str]) -> BadInput:
     readings = (
-        f'"{words.decode(charset, "replace").strip()[:40]}" in {charset}'
+        f'"{" ".join(words.decode(charset, "replace").split())[:40]}" in {charset}'
         for charset in dict.fromkeys(charsets)
     )
     return BadInput(

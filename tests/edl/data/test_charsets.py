@@ -17,6 +17,7 @@ def listed(text, charset):
     [
         *((text, "cp1252") for text in ("Größe", "£5", "5 €", "20°C", "Ø 5 mm", "½ inch", "it’s", "m²")),
         ("Acme® pot – 20°C, 5 m², £5", "cp1252"),
+        *((text, "cp1252") for text in ("Caffè", "Qualità", "Äpfel", "Tromsø")),
         ("Café table, 3 m³", "cp1252"),
         ("Crème brûlée à la française", "cp1252"),
         ("Krzesło biurowe i część zamienna do ręcznika", "cp1250"),
@@ -37,6 +38,14 @@ def test_a_file_that_leaves_a_doubt_is_refused_with_its_readings_until_the_set_i
     ):
         read(content)
     assert read(content, charset="windows-1250").items[0]["name"] == "Łódź"
+
+
+def test_polish_names_that_are_also_plausible_in_windows_1252_are_not_misread():
+    names = ["Śruba", "Nakrętka", "Wkręt do drewna"]
+    content = "".join(f"{line}\n" for line in ["name", *names]).encode("cp1250")
+    with pytest.raises(BadInput, match=r'"Śruba Nakrętka Wkręt do drewna" in windows-1250.*option charset'):
+        read(content)
+    assert [item["name"] for item in read(content, charset="windows-1250").items] == names
 
 
 @pytest.mark.parametrize("charset", ["cp850", "mac-roman"])

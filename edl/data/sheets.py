@@ -1,7 +1,9 @@
-"""What a spreadsheet's cells can hold."""
+"""What a spreadsheet's cells can hold, and what a response says of a workbook's sheets."""
 
 import re
+from collections.abc import Mapping
 from datetime import date
+from typing import Any
 
 import polars as pl
 
@@ -10,6 +12,18 @@ MAX_ROWS, MAX_CHARACTERS, MAX_DIGITS = 1_048_576, 32_767, 15
 #: Spreadsheets disagree about the days before this one.
 FIRST_DAY = date(1900, 3, 1)
 _NOT_IN_XML = "[\x00-\x08\x0b-\x1f\ufffe\uffff]"
+
+#: In `Reading.used`: the sheets that were read after the first, and those with data that were not read.
+FURTHER_SHEETS, UNREAD_SHEETS = "further_sheets", "sheets_not_read"
+
+
+def other_sheets(used: Mapping[str, Any]) -> list[str]:
+    """Sentences that name a workbook's sheets with data, apart from the first that was read."""
+    openings = {
+        FURTHER_SHEETS: "Further sheets were read",
+        UNREAD_SHEETS: "Sheets with data that were not read",
+    }
+    return [f"{opening}: {used[name]}." for name, opening in openings.items() if name in used]
 
 
 def escaped(text: pl.Series) -> pl.Series:

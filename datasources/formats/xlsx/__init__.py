@@ -1,4 +1,4 @@
-"""Excel workbooks. calamine and lxml are imported only when a file is read."""
+"""Workbooks: .xlsx, .xls, .xlsb and .ods. calamine and lxml are imported only when a file is read."""
 
 import ctypes
 import sys
@@ -18,15 +18,19 @@ class XlsxOptions(TableOptions):
         required=False,
         initial="",
         help_text="The name of a workbook's sheet, or its number from 1. Unless set, the first visible"
-        " sheet with the key's columns, or else the first with a table.",
+        " sheet with the key's columns, or else the first with a table, and all others with the same header.",
     )
 
 
 @register("xlsx")
 class Xlsx(DataType):
-    label = "Excel (xlsx)"
-    suffixes = (".xlsx", ".xlsm")
-    content_types = (XLSX_TYPE,)
+    label = "Workbook (xlsx, xls, xlsb, ods)"
+    suffixes = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+    content_types = (
+        XLSX_TYPE,
+        "application/vnd.ms-excel.sheet.binary.macroenabled.12",
+        "application/vnd.oasis.opendocument.spreadsheet",
+    )
     Options = XlsxOptions
 
     def read(self, source: Input, reading: Reading) -> Iterator[Batch]:
@@ -36,13 +40,16 @@ class Xlsx(DataType):
             _return_memory()
 
     def _batches(self, source: Input, reading: Reading) -> Iterator[Batch]:
-        from datasources.formats.xlsx.table import table_batches
-        from datasources.formats.xlsx.workbook import open_sheet
+        from datasources.formats.xlsx.choice import choose_tables
+        from datasources.formats.xlsx.joining import joined_batches
+        from datasources.formats.xlsx.workbook import open_workbook
 
-        sheet = open_sheet(source.path, str(self.options["sheet"] or ""), reading.key_fields)
+        with open_workbook(source.path) as workbook:
+            tables = choose_tables(
+                workbook, reading, str(self.options["sheet"] or ""), self.options["header_row"]
+            )
         _return_memory()
-        reading.used["sheet"] = sheet.name
-        return table_batches(sheet, reading, self.options["header_row"])
+        return joined_batches(tables, reading)
 
 
 def _return_memory() -> None:

@@ -1,16 +1,14 @@
-"""The parts of a workbook's zip that calamine does not show: where sheets lie, formats, and text sizes."""
+"""The parts of a workbook that is a zip: .xlsx, .xlsb or .ods."""
 
 import posixpath
-import re
 import zipfile
-from array import array
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
-import polars as pl
 from lxml import etree
 
+from datasources.formats.xlsx.survey import too_many
 from datasources.formats.xml.document import SAFE_PARSING, Element
 from edl.data.archives import is_unpackable
 from edl.data.limits import check_expansion
@@ -18,12 +16,8 @@ from edl.errors import BadInput
 
 MAX_EXPANDED_BYTES = 2**30
 #: calamine holds every part but the sheets whole, and small entries cost it more than their bytes.
-MAX_TEXTS_BYTES = 256 * 2**20
 MAX_SETTINGS_BYTES = 32 * 2**20
-MAX_TEXTS = 10_000_000
 MAX_SETTINGS = 2_000_000
-_TEXT_START = re.compile(rb"<(?:[^\s<>:]+:)?si[\s/>]")
-_PADDED = re.compile(r"(0{2,})(;.*)?")
 
 
 class Package:
@@ -38,18 +32,31 @@ class Package:
         check_expansion(packed_size, expanded, "The workbook")
         if expanded > MAX_EXPANDED_BYTES:
             raise _too_large("it expands", MAX_EXPANDED_BYTES)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._parts
+
+    @cached_property
+    def workbook(self) -> str:
+        """The name of the part that lists the sheets of an .xlsx or .xlsb workbook."""
         targets = {each.get("Type", "").rpartition("/")[2]: each for each in self._relations("")}
-        main = targets.get("officeDocument")
-        self._workbook = _normal("xl/workbook.xml" if main is None else main.get("Target", ""))
-        self._folder = posixpath.dirname(self._workbook)
-        if self._workbook not in self._parts or not self._workbook.endswith(".xml"):
-            raise BadInput("The file is not an xlsx workbook. Save it as xlsx, or choose its own format.")
-        # These check their parts, before calamine takes them in whole.
-        self._links = {each.get("Id"): each.get("Target", "") for each in self._relations(self._workbook)}
-        self._sheets = {
-            each.get("name"): dict(each.items()) for each in self._elements(self._workbook, "sheet")
-        }
-        self.padded_styles, self.text_lengths = self._padded_styles(), self._text_lengths()
+        if (main := targets.get("officeDocument")) is not None:
+            return _normal(main.get("Target", ""))
+        return "xl/workbook.bin" if "xl/workbook.bin" in self else "xl/workbook.xml"
+
+    def beside_workbook(self, name: str) -> str:
+        return _normal(posixpath.join(posixpath.dirname(self.workbook), name))
+
+    def sheet_parts(self, links: list[str]) -> list[str]:
+        """The part that each of the workbook's links leads to, or "" for one that is missing."""
+        targets = {each.get("Id"): each.get("Target", "") for each in self._relations(self.workbook)}
+        parts = [
+            next((name for name in (self.beside_workbook(target), _normal(target)) if name in self), "")
+            for target in (targets.get(link, "") for link in links)
+        ]
+        if len(set(parts) - {""}) < len(parts) - parts.count(""):
+            raise zipfile.BadZipFile("two of its sheets are one part")
+        return parts
 
     def chunks(self, name: str, end: bytes = b"row>") -> Iterator[bytes]:
         """A part's bytes, cut after an `end`. zipfile fails a part that is longer than the archive says."""
@@ -64,50 +71,15 @@ class Package:
                     raise _too_large("one row, text or list of merged cells expands", MAX_SETTINGS_BYTES)
         yield rest
 
-    def sheet_part(self, sheet: str) -> str:
-        link = next(
-            (value for name, value in self._sheets.get(sheet, {}).items() if name.endswith("}id")), None
-        )
-        target = self._links.get(link, "")
-        for name in map(_normal, (posixpath.join(self._folder, target), target)):
-            if name in self._parts:
-                return name
-        raise zipfile.BadZipFile(f'the sheet "{sheet}" is missing')
-
-    def _padded_styles(self) -> dict[str, int]:
-        """The width of each style that shows numbers with leading zeros, by the style's number."""
-        groups = self._elements(posixpath.join(self._folder, "styles.xml"), "numFmts", "cellXfs")
-        widths = {
-            each.get("numFmtId"): len(found[1])
-            for group in groups
-            for each in group
-            if (found := _PADDED.fullmatch(each.get("formatCode", "")))
-        }
-        styles = [each.get("numFmtId") for group in groups if group.tag.endswith("cellXfs") for each in group]
-        return {str(number): widths[style] for number, style in enumerate(styles) if style in widths}
-
-    def _text_lengths(self) -> pl.Series:
-        """The bytes that each shared text takes, with its markup."""
-        name = posixpath.join(self._folder, "sharedstrings.xml")
-        # The first entry is for what stands before the first text.
-        lengths = array("I", [0])
-        for chunk in self.chunks(name, b">") if self.size(name, MAX_TEXTS_BYTES) else ():
-            continued, *started = map(len, _TEXT_START.split(chunk))
-            lengths[-1] += continued
-            lengths.extend(started)
-            if len(lengths) > MAX_TEXTS + 1:
-                raise too_many(MAX_TEXTS, "different texts")
-        return pl.Series(lengths, dtype=pl.UInt32)[1:]
-
-    def _relations(self, name: str) -> list[Element]:
-        folder, file = posixpath.split(name)
-        return self._elements(posixpath.join(folder, "_rels", f"{file}.rels"), "Relationship")
-
-    def _elements(self, name: str, *tags: str) -> list[Any]:
-        if not (size := self.size(name, MAX_SETTINGS_BYTES)):
-            return []
+    def content(self, name: str, limit: int = MAX_SETTINGS_BYTES) -> bytes:
+        """A whole part. A missing one is empty."""
+        if not (size := self.size(name, limit)):
+            return b""
         with self._archive.open(self._parts[name]) as file:
-            content = file.read(size + 1).strip()
+            return file.read(size + 1)
+
+    def elements(self, name: str, *tags: str) -> list[Any]:
+        content = self.content(name).strip()
         if content.count(b"<") > MAX_SETTINGS:
             raise too_many(MAX_SETTINGS, f"tags in its part {name}")
         parser = etree.XMLParser(**SAFE_PARSING)
@@ -120,6 +92,10 @@ class Package:
             raise _too_large(f"its part {part.filename} expands", limit)
         return part.file_size if part else 0
 
+    def _relations(self, name: str) -> list[Element]:
+        folder, file = posixpath.split(name)
+        return self.elements(posixpath.join(folder, "_rels", f"{file}.rels"), "Relationship")
+
 
 def _normal(name: str) -> str:
     return posixpath.normpath(name.replace("\\", "/")).lstrip("/").lower()
@@ -129,7 +105,3 @@ def _too_large(what: str, limit: int) -> BadInput:
     return BadInput(
         f"The workbook is too large: {what} to more than {limit // 2**20:,} MB. Split it, or save it as CSV."
     )
-
-
-def too_many(limit: int, things: str) -> BadInput:
-    return BadInput(f"The workbook has more than {limit:,} {things}. Split it, or save it as CSV.")

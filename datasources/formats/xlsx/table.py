@@ -11,11 +11,10 @@ from datasources.formats.footers import rejecting_totals
 from datasources.formats.headers import HEAD_ROWS, Header, find_header
 from datasources.formats.xlsx.cells import read_cell, read_column
 from datasources.formats.xlsx.merges import filled_down, header_tiers, joined_header
-from datasources.formats.xlsx.survey import cell_name
-from datasources.formats.xlsx.workbook import RECALCULATE, Sheet
+from datasources.formats.xlsx.sheet import Sheet
+from datasources.formats.xlsx.survey import RECALCULATE, cell_name, holds_error
 from edl.data import limits
 from edl.data.batches import Batch
-from edl.data.sizes import resized
 from edl.data.types import Reading
 from edl.errors import BadInput
 
@@ -23,25 +22,38 @@ from edl.errors import BadInput
 _ROWS_AT_ONCE = 2_000
 
 
-def table_batches(sheet: Sheet, reading: Reading, header_row: int | None) -> Iterator[Batch]:
-    header = _find_header(sheet, reading, header_row)
+def table_batches(sheet: Sheet, header: Header, reading: Reading) -> Iterator[Batch]:
     items = (
         (number, row)
         for number, row in islice(enumerate(sheet.rows(), 1), header.row, None)
-        if _is_item(row, header) or number in sheet.uncalculated
+        if _is_item(row, header) or number in sheet.faults
     )
     rows = filled_down(items, sheet.merges)
     size = limits.batch_size(min(reading.size, _ROWS_AT_ONCE), len(next(sheet.rows())))
 
     def batches() -> Iterator[Batch]:
         while taken := list(islice(rows, size)):
-            reading.progress = min(1.0, taken[-1][0] / sheet.last_row)
             yield _batch(sheet, header, *zip(*taken, strict=True))
 
-    return resized(rejecting_totals(batches()), reading.size)
+    for batch in rejecting_totals(batches()):
+        _refuse_zero_formulas(sheet, batch)
+        yield batch
 
 
-def _find_header(sheet: Sheet, reading: Reading, header_row: int | None) -> Header:
+def _refuse_zero_formulas(sheet: Sheet, batch: Batch) -> None:
+    """A program that cannot calculate saves 0 for each result. In a rejected row that does no harm."""
+    formulas = sheet.survey.zero_formulas
+    for row in batch.positions.filter(batch.problems.is_null()) if formulas else ():
+        if row in formulas:
+            column, formula = formulas[row]
+            raise BadInput(
+                f"The formula {f'={formula[:80]} ' if formula else ''}in cell {cell_name(row, column)} of the"
+                f' sheet "{sheet.name}" was saved as 0, and the workbook asks to be recalculated, so that'
+                f" may not be its result. {RECALCULATE}"
+            )
+
+
+def sheet_header(sheet: Sheet, reading: Reading, header_row: int | None) -> Header:
     head, wanted = [], HEAD_ROWS + (header_row or 0)
     for row in sheet.rows():
         head.append(row)
@@ -54,8 +66,8 @@ def _find_header(sheet: Sheet, reading: Reading, header_row: int | None) -> Head
     if header.row and len(tiers := header_tiers(head, merges, header.row, is_last=bool(header_row))) > 1:
         texts[tiers[-1] - 1] = joined_header(texts, merges, tiers, reading.key_fields + reading.known_fields)
         header = find_header(texts, reading, tiers[-1])
-    if header.row in sheet.uncalculated:
-        raise BadInput(f"Row {header.row}, the header, has a formula with no saved result. {RECALCULATE}")
+    if header.row in sheet.faults:
+        raise BadInput(f"Row {header.row}, the header, {sheet.faults[header.row][1]}")
     return header
 
 
@@ -89,14 +101,14 @@ def _batch(sheet: Sheet, header: Header, numbers: Sequence[int], rows: Sequence[
             if CellError in set(map(type, values)):
                 for number, value in zip(numbers, values, strict=True):
                     if type(value) is CellError:
-                        report(number, column, f"holds the error {value.value}. Correct it, or empty it.")
+                        report(number, column, holds_error(value.value))
         elif values.count(None) < len(values):
             for number, value in zip(numbers, values, strict=True):
                 if not _is_blank(value):
                     shown = (read_cell(value)[0] or "")[:80]
                     report(number, column, f'holds "{shown}", outside the table. Give its column a header.')
-    for number in numbers if sheet.uncalculated else ():
-        if number in sheet.uncalculated:
-            report(number, sheet.uncalculated[number], f"has a formula with no saved result. {RECALCULATE}")
+    for number in numbers if sheet.faults else ():
+        if number in sheet.faults:
+            report(number, *sheet.faults[number])
     found = pl.Series([problems.get(number) for number in numbers], dtype=pl.String) if problems else None
     return Batch.of_columns(text, numbers, kinds=kinds, problems=found)

@@ -233,7 +233,7 @@ def test_a_sheet_past_a_limit_is_refused_however_it_is_written(book, monkeypatch
 
 
 def test_too_many_texts_or_styles_are_refused(book, monkeypatch):
-    monkeypatch.setattr("datasources.formats.xlsx.package.MAX_TEXTS", 2)
+    monkeypatch.setattr("datasources.formats.xlsx.xlsx_survey.MAX_TEXTS", 2)
     assert read(with_texts(book([[1], [2]]), "ab")).items
     assert "more than 2 different texts" in refusal(with_texts(book([[1], [2]]), "abc"))
     monkeypatch.setattr("datasources.formats.xlsx.package.MAX_SETTINGS", 1000)

@@ -126,6 +126,8 @@ class _Message:
         )
         parts = {"price": "amount", "currency": "currency", "price_type": "type", "price_unit": "unit"}
         fields = {name: best.get(part) for name, part in parts.items()}
+        if not fields["currency"]:  # An update without CUX leaves the stored currency.
+            del fields["currency"]
         return fields | {
             "price_quantity": best.get("quantity", Decimal(1)) if best else None,
             "prices": prices,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django import forms
 
-from datasources.formats.fixed_width.layout import looks_aligned
+from datasources.formats.fixed_width.layout import is_fixed_width
 from datasources.formats.fixed_width.positions import parse_positions
 from datasources.formats.fixed_width.rows import FixedWidthTable
 from datasources.formats.headers import TableOptions
@@ -36,7 +36,6 @@ class FixedWidthOptions(TableOptions, TextOptions):
 @register("fixed-columns")
 class FixedWidth(DataType):
     label = "Fixed-width text"
-    suffixes = (".prn", ".fwf")
     refines = "csv"
     chosen_by = ("positions",)
     Options = FixedWidthOptions
@@ -45,7 +44,9 @@ class FixedWidth(DataType):
     def recognises(cls, source: Input) -> bool:
         with source.path.open("rb") as file:
             head = file.read(16_384)
-        return looks_aligned(head.decode(marked_charset(head) or "utf-8", "replace").lstrip("\ufeff"))
+        text = head.decode(marked_charset(head) or "utf-8", "replace").lstrip("\ufeff")
+        text = text.replace("\xa0", " ")
+        return is_fixed_width(text, by_name=source.name.lower().endswith((".prn", ".fwf")))
 
     def read(self, source: Input, reading: Reading) -> Iterator[Batch]:
         return FixedWidthTable(source, reading, self.options).batches()

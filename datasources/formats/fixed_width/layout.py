@@ -23,36 +23,52 @@ class Span(NamedTuple):
         return any(line[self.start : self.stop].strip() for line in lines)
 
 
-def looks_aligned(head: str) -> bool:
-    """Whether text that could be CSV is rather a header and rows that are padded with spaces."""
-    if "  " not in head:
+def is_fixed_width(head: str, *, by_name: bool) -> bool:
+    """Whether text that could be CSV is padded into columns. If its name says so, it need only not be CSV."""
+    if not by_name and "  " not in head:
         return False
     lines = [line for line in head.splitlines() if line.strip() and not re.match(RULE, line)]
     padded = [line for line in lines if re.search(PADDED, line)]
-    if len(padded) < 2 or 2 * len(padded) < len(lines) or re.search("[,;|\t]", padded[0]):
+    is_padded = len(padded) > 1 and 2 * len(padded) >= len(lines)
+    rows = padded if is_padded else lines
+    # Values may have commas too, but not in the header, and not beside the padding.
+    separator = re.compile(r"[;|\t]|  ,|,  " if is_padded else r"[;|\t,]")
+    if (
+        not rows
+        or re.search(r"[,;|\t]", rows[0])
+        or 2 * sum(bool(separator.search(row)) for row in rows) >= len(rows)
+    ):
         return False
-    if any(2 * sum(separator in line for line in padded) >= len(padded) for separator in ";|\t"):
-        return False
-    # Numbers with a decimal comma have commas in every row too, but not beside a letter or a space.
-    if all(re.search(r'(?<!\d),|,(?!\d)|^"', line) for line in padded[1:]):
-        return False
-    return len(_runs(padded[1:] if len(padded) > 2 else padded)) > 1
+    if by_name or not is_padded:
+        return by_name
+    return len(_runs(padded[1:] if len(padded) > 2 else padded)) > (1 if lines[:2] == padded[:2] else 2)
 
 
 def header_number(lines: Sequence[str], names: Collection[str]) -> int:
-    """The line above a rule with gaps, or else the first with expected names, or else the first padded."""
+    """The line above a rule with gaps, or else the first with expected names, or else the table's first."""
     head = [(number, line) for number, line in enumerate(lines[:_HEADER_LINES], 1) if line.strip()]
     if not head:
         raise BadInput("The file is empty.")
     ruled = [n for (n, _), (_, below) in pairwise(head[:10]) if re.match(RULE, below) and below.split()[1:]]
     named = [n for n, line in head if len(set(line.casefold().split()).intersection(names)) > 1]
-    # A title such as "Price list      Page 1" has fewer words than the rows have values.
+    # A title has fewer words than the rows have values, or has no padding and runs across their gaps.
     values = sorted(len(re.split(" {2,}", line.strip())) for _, line in head)[len(head) // 2]
-    wide = [n for n, line in head if len(line.split()) >= values and not re.match(RULE, line)]
-    padded = [n for n in wide if re.search(PADDED, lines[n - 1]) or values == 1]
-    # Titles end with an empty line, and a header does not.
-    followed = [n for n in padded[:3] if "".join(lines[n : n + 1]).strip()]
-    return [*ruled, *named, *followed, *padded, head[0][0]][0]
+    rows = [line for _, line in head[len(head) // 2 :] if re.search(PADDED, line)]
+    fitting = [
+        number
+        for number, line in head
+        if len(line.split()) >= values
+        and not re.match(RULE, line)
+        and (re.search(PADDED, line) or _fits(line, rows))
+    ]
+    # An empty line follows a title, and seldom a header.
+    followed = [number for number in fitting[:2] if "".join(lines[number : number + 1]).strip()]
+    return [*ruled, *named, *followed, *fitting, head[0][0]][0]
+
+
+def _fits(line: str, rows: Sequence[str]) -> bool:
+    runs = _runs([line, *rows])
+    return len(runs) >= len(_runs(rows)) and runs[-1].is_filled(line)
 
 
 def find_gaps(header: str, lines: Sequence[str]) -> list[Span]:
@@ -68,13 +84,16 @@ def find_gaps(header: str, lines: Sequence[str]) -> list[Span]:
     for left, run, right in zip(runs, runs[1:], [*runs[2:], Span(0, 0)], strict=False):
         gap = Span(left.stop, run.start)
         is_narrow = gap.stop - gap.start == 1
-        lacks_header = left.start in (0, *(gap.stop for gap in gaps[-1:])) and not left.is_filled(header)
+        starts_column = left.start == (gaps[-1].stop if gaps else runs[0].start)
+        lacks_header = starts_column and not left.is_filled(header)
         if header and not run.is_filled(header):
             # Further words of the column before, unless they stand to the left of their own header.
             if not is_narrow and right.is_filled(header) and not right.is_filled(*rows):
                 gaps.append(gap)
         elif rows and not run.is_filled(*rows) and (is_narrow or lacks_header):
             continue  # A further word of a header, or the header of the values before it.
+        elif is_narrow and rows and starts_column and not left.is_filled(*rows):
+            continue  # The last word of a header that is wider than its numbers.
         else:
             gaps.append(gap)
             if is_narrow and not any(_is_padded_at(line, gap.start) for line in (header, *rows)):

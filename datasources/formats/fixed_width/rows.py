@@ -24,6 +24,8 @@ _SAMPLE_LINES, MOST_FOUND_WIDTH = 1_000, 10_000
 _MOST_GAP_TEXTS = 200
 _LINE = pl.col("line")
 _IS_RULE = _LINE.str.contains(layout.RULE) & (_LINE.str.len_bytes() > 2)
+#: As in `*** End of report ***`.
+_IS_BANNER = _LINE.str.contains(r"^ *[*=#-]{3,} [^*=#]+ [*=#-]{3,} *$")
 
 
 class FixedWidthTable:
@@ -57,7 +59,7 @@ class FixedWidthTable:
         head = pl.concat(frames)["line"].head(_SAMPLE_LINES + (self.header_row or 0))
         if head.str.len_chars().max() > MOST_FOUND_WIDTH:  # type: ignore[operator]
             raise BadInput(f"Lines of more than {MOST_FOUND_WIDTH:,} characters need the option positions.")
-        lines, self.charset = head.to_list(), self.reading.used["charset"]
+        lines, self.charset = head.str.replace_all("\xa0", " ").to_list(), self.reading.used["charset"]
         if self.header_row is None:
             self.header_row = layout.header_number(lines, self.reading.expected_names)
         row = self.header_row
@@ -75,7 +77,7 @@ class FixedWidthTable:
         lengths: set[int] = set()
         with path.open("wb") as file:
             for part in chain.from_iterable(frame.iter_slices(rows) for frame in self._frames()):
-                cells = self._checked_cells(part) if self.is_found else self._cells(part)
+                cells = self._checked_cells(part)
                 cells.write_csv(file, include_header=False, separator=SEPARATOR)
                 limits.check_expansion(size, file.tell(), "The table")
                 earlier = lengths
@@ -96,12 +98,13 @@ class FixedWidthTable:
 
     def _checked_cells(self, lines: pl.DataFrame) -> pl.DataFrame:
         """A line that runs across a gap is a remark if it has no padding, and is otherwise rejected."""
-        is_row = ~_IS_RULE & (pl.col("row") != self.header_row)
-        across = lines.select(is_row & pl.any_horizontal(map(_runs_into, self.columns[1:]))).to_series()
+        is_row = ~_IS_RULE & (pl.col("row") > (self.header_row or 0))
+        edges = map(_runs_into, self.columns[1:] if self.is_found else [])
+        across = lines.select(is_row & pl.any_horizontal(_IS_BANNER, *edges)).to_series()
         cells = self._cells(lines)
         if not across.any():
             return cells
-        is_remark = across & ~lines["line"].str.contains(layout.PADDED)
+        is_remark = across & lines.select(_IS_BANNER | ~_LINE.str.contains(layout.PADDED)).to_series()
         advice = '" does not keep to the columns of the other rows. Correct it, or set the option positions.'
         problem = '"' + _LINE.str.head(80).str.strip_chars() + advice
         self.misfits.vstack(lines.filter(across & ~is_remark).select("row", problem=problem), in_place=True)

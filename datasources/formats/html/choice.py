@@ -26,8 +26,9 @@ _DECLARED = re.compile(rb"(?i)<(?:meta|\?xml)[^>]*?(?:charset|encoding)\s*=\s*[\
 
 @dataclass
 class _Table:
-    #: Its first row with several values, and how many such rows it has.
+    #: The start and the width of its first row with several values, and how many such rows it has.
     first: list[str] = field(default_factory=list)
+    width: int = 0
     rows: int = 0
 
 
@@ -57,7 +58,9 @@ def _data_tables(source: Input, reading: Reading, charset: str) -> set[int]:
     def note(number: int, cells: list[str]) -> None:
         if len(cells) - cells.count("") > 1:
             table = tables[number]
-            table.first, table.rows = table.first or [cell[:40] for cell in cells[:20]], table.rows + 1
+            if not table.rows:
+                table.first, table.width = [cell[:40] for cell in cells[:20]], len(cells)
+            table.rows += 1
 
     page = _parse(source, reading, charset, note, ())
     found = {number: table for number, table in tables.items() if table.rows > 1}
@@ -69,7 +72,9 @@ def _data_tables(source: Input, reading: Reading, charset: str) -> set[int]:
             f'{number} starts with "{", ".join(found[number].first[:3])}"' for number in sorted(found)[:5]
         )
         raise BadInput(f"The file has several tables: {'; '.join(shown)}. Choose one with the option table.")
-    return set(found)
+    # A grid may keep its header, or a last row, in a table of its own.
+    width = tables[min(found)].width
+    return {number for number, table in tables.items() if table.width == width or number in found}
 
 
 def _parse(

@@ -85,7 +85,7 @@ def _times(array: pa.Array) -> Cells:
     if not types.is_timestamp(type):
         return Cells(text)
     text = text.str.replace(r"(\d) (\d)", "${1}T$2") + ("+00:00" if is_instant else "")
-    return _of_kind_where(text, Kind.DATETIME, _DAY)
+    return _of_kind_where(text, Kind.DATETIME, _DAY + r"T[\d:]{8}(\.\d{1,6})?(\+|$)")
 
 
 def _json(array: pa.Array, depth: int) -> pl.Series:

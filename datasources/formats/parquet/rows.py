@@ -24,7 +24,11 @@ def parquet_batches(path: Path, reading: Reading, skipped: Collection[str]) -> I
     size = path.stat().st_size
     try:
         with pq.ParquetFile(
-            path, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
+            path,
+            buffer_size=1 << 16,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",  # In nanoseconds, Spark's 9999-12-31 would overflow.
         ) as file:
             yield from _batches(file, size, reading, skipped)
     except (pa.ArrowException, OSError, ValueError):

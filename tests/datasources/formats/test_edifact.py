@@ -102,6 +102,10 @@ def test_an_update_changes_only_what_it_sends_and_deletes_by_the_action_code(db)
     ]
 
 
+def test_a_price_without_a_currency_does_not_clear_the_stored_one():
+    assert "currency" not in read_message("LIN+1+3+1:EN", "PRI+AAA:5").items[0]
+
+
 def test_a_message_of_deletions_needs_no_action_codes():
     result = read_message("LIN+1++1:EN", function="3")
     assert (result.items[0].delete, result.reading.whole) == (True, False)

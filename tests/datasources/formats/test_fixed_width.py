@@ -37,6 +37,26 @@ def test_a_space_inside_a_name_or_a_value_starts_no_column():
     assert read("id   name      n\nA1   Wood saw  5\nB2   Lamp oil  7\n").items[1]["name"] == "Lamp oil"
 
 
+@pytest.mark.parametrize(
+    ("text", "name", "first"),
+    [
+        ("sku amount\nA1  1.50\nB2  12.00\n", "a.prn", {"sku": "A1", "amount": "1.50"}),
+        ("id  unit price\nA1        1.50\nB2       12.00\n", "a.txt", {"id": "A1", "unit price": "1.50"}),
+        ("id  name\nA1  Säge, fein\nB2  Öl, kalt\n", "a.txt", {"id": "A1", "name": "Säge, fein"}),
+        (FIXED.replace(" ", "\xa0", 15), "a.prn", ITEMS[0]),
+    ],
+    ids=range(4),
+)
+def test_the_header_is_found_however_it_is_spaced(text, name, first):
+    assert read(text, name).items[0] == first
+
+
+@pytest.mark.parametrize("options", [{}, {"positions": "id:1-7, name:8-19, price:20-"}])
+def test_a_closing_remark_is_one_cell(options):
+    items = read(FIXED + "*** End of report ***\n", "a.prn", **options).items
+    assert items == [*ITEMS, {"id": "*** End of report ***", "name": None, "price": None}]
+
+
 def test_a_gap_of_one_space_that_may_be_no_gap_is_asked_about():
     with pytest.raises(BadInput, match='positions to "1-5, 6-10, 11-"'):
         read("id   Item name\nA1   Wood saw\nB2   Lamp oil\n", "a.prn")
@@ -60,9 +80,14 @@ def test_a_later_line_that_does_not_keep_to_the_columns_is_rejected():
 
 @pytest.mark.parametrize(
     "content",
-    ["sku  ,name\nA    ,Tea  pot\nB    ,Tea  cup\n", "Price list  2026\nsku;name\nA;Tea  pot\nB;Tea  cup\n"],
+    [
+        "sku  ,name\nA    ,Tea  pot\nB    ,Tea  cup\n",
+        "Prices  2026\nsku,name\nA,Tea  pot\nB,Tea  cup\n",
+        "Price list  2026\nsku;name\nA;Tea  pot\nB;Tea  cup\n",
+    ],
 )
 def test_csv_with_spaces_in_it_is_still_csv(content):
+    assert read(content.replace(" ", ""), "a.prn").reading.used["format"] == "csv"
     assert read(content, "a.txt").reading.used["format"] == "csv"
 
 
@@ -79,6 +104,10 @@ def test_positions_choose_the_format_and_give_the_columns(content, options, firs
     result = read(content, "a.csv", **options)
     assert (result.items, result.positions) == (ITEMS, [first_row, first_row + 1])
     assert result.reading.header == ("id", "name", "price")
+
+
+def test_a_single_column_with_spaces_in_it_is_not_cut():
+    assert read("name\nTea  pot\nTea  cup\n", "a.csv").items[0] == {"name": "Tea  pot"}
 
 
 def test_characters_outside_the_positions_are_left_out_and_a_short_line_has_nulls():

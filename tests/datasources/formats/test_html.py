@@ -24,8 +24,10 @@ OTHER = "<table><tr><td>Phone</td><td>Fax</td></tr><tr><td>1</td><td>2</td></tr>
         f"<table><tr><td>Prices</td></tr><tr><td>{TABLE}</td></tr></table>",
         TABLE.replace("<tr><th>", '<tr><td colspan="3">Price list</td></tr><tr><td>&nbsp;</td></tr><tr><th>'),
         TABLE.replace("<tr><td>B2", "</table><table><tr><th>id<th>name<th>price<tr><td>B2"),
+        TABLE.replace("<tr><td>00123", "</table><table><tr><td>00123"),
+        TABLE.replace("<tr><td>B2", "</table><table><tr><td>B2"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_an_exported_table_is_read(content):
     assert read(content, "export.xls", content_type="application/vnd.ms-excel").items == ITEMS

@@ -54,6 +54,16 @@ def test_a_value_keeps_its_type_and_every_digit(value, type, expected):
     assert found[1].__class__ is expected.__class__
 
 
+def test_sparks_timestamps_reach_the_year_9999():
+    last = dt.datetime(9999, 12, 31)
+    assert read(parquet({"at": [last]}, use_deprecated_int96_timestamps=True)).items == [{"at": last}]
+
+
+def test_a_time_with_nanoseconds_keeps_them_as_text():
+    content = parquet({"at": pa.array([123], pa.timestamp("ns"))})
+    assert read(content).items == [{"at": "1970-01-01T00:00:00.000000123"}]
+
+
 def test_numbers_that_reach_a_text_field_are_spelt_plainly(sqlite):
     dataset = make_dataset(sku="text", rate="text")
     rates = pa.array([Decimal("0.00000001")], pa.decimal128(12, 8))

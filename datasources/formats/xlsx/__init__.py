@@ -24,7 +24,7 @@ class XlsxOptions(TableOptions):
 
 @register("xlsx")
 class Xlsx(DataType):
-    label = "Workbook (xlsx, xls, xlsb, ods)"
+    label = "Excel or OpenDocument"
     suffixes = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
     content_types = (
         XLSX_TYPE,

@@ -1,6 +1,6 @@
 """The tables of sheets with the same header as one input."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -58,35 +58,43 @@ def _refuse_shared_keys(tables: list[Table], reading: Reading) -> None:
     names = tables[0].header.names
     spellings = match_names(names, reading.key_fields)
     key = [name for name in names if spellings.get(name, name) in reading.key_fields]
-    # Without a key, the first column that could be one stands in for it.
-    key = key or _first_distinct(_cells(tables[0], list(names), reading))
-    if not key:
+    if not (key := key or _likely_key(tables[0], reading)):
         return
     keys = pl.concat(
         _cells(table, key, reading)
-        .select(key=pl.struct(pl.all()), sheet=place)
-        .filter(pl.any_horizontal(pl.col("key").struct.unnest().is_not_null()))
+        .filter(pl.any_horizontal(pl.all().is_not_null()))
         .unique(maintain_order=True)
+        .select(key=pl.struct(pl.all()), sheet=place)
         for place, table in enumerate(tables)
     )
     if len(shared := keys.filter(pl.col("key").is_duplicated())):
         places = shared.filter(pl.col("key") == pl.col("key").first())["sheet"]
         first, second = (tables[place].sheet.name for place in places[:2])
-        values = ", ".join(f"{name} {quoted([value or ''])}" for name, value in shared["key"][0].items())
+        pairs = zip(key, shared["key"][0].values(), strict=True)
+        values = ", ".join(f"{name} {quoted([value or ''])}" for name, value in pairs)
         raise BadInput(
             f'The sheets "{first}" and "{second}" have the same header, and both have {values}.'
             " Set the option sheet to the one that is to be read."
         )
 
 
-def _cells(table: Table, fields: list[str], reading: Reading) -> pl.DataFrame:
-    """The trimmed text of these fields, in the rows that are not rejected."""
-    frames = [pl.DataFrame(schema=dict.fromkeys(fields, pl.String))]
+def _likely_key(table: Table, reading: Reading) -> list[str]:
+    """Where no key is known, the first column with no repeated value stands in for it."""
+    names = table.header.names
+    for name, column in zip(names, _cells(table, names, reading).iter_columns(), strict=True):
+        if column.count() and column.drop_nulls().is_unique().all():
+            return [name]
+    return []
+
+
+def _cells(table: Table, fields: Sequence[str], reading: Reading) -> pl.DataFrame:
+    """The trimmed text of these fields, in the rows that are neither rejected nor a heading or footer."""
+    # Columns are named by their places, since polars takes some names for patterns.
+    wanted = [str(table.header.names.index(field)) for field in fields]
+    frames = [pl.DataFrame(schema=dict.fromkeys(wanted, pl.String))]
     for batch in table_batches(table.sheet, table.header, reading):
-        texts = {field: batch.text(field).str.strip_chars().replace("", None) for field in fields}
-        frames.append(pl.DataFrame(texts).filter(batch.problems.is_null()))
-    return pl.concat(frames)
-
-
-def _first_distinct(cells: pl.DataFrame) -> list[str]:
-    return [column.name for column in cells if column.count() and column.drop_nulls().is_unique().all()][:1]
+        texts = pl.DataFrame({str(at): batch.text(name) for at, name in enumerate(table.header.names)})
+        texts = texts.select(pl.all().str.strip_chars().replace("", None))
+        is_filled = pl.sum_horizontal(pl.all().is_not_null()) >= min(texts.width, 2)
+        frames.append(texts.filter(is_filled & batch.problems.is_null()).select(wanted))
+    return pl.concat(frames).rename({name: str(place) for place, name in enumerate(wanted)})

@@ -35,7 +35,7 @@ _CELLS = {f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell"}
 _ROWS, _COLUMNS = f"{_TABLE}number-rows-repeated", f"{_TABLE}number-columns-repeated"
 _MERGED_ROWS, _MERGED_COLUMNS = f"{_TABLE}number-rows-spanned", f"{_TABLE}number-columns-spanned"
 _TYPE, _FORMULA, _NUMBER = f"{_OFFICE}value-type", f"{_TABLE}formula", f"{_OFFICE}value"
-_STRING, _TIME = f"{_OFFICE}string-value", f"{_OFFICE}time-value"
+_STRING, _TIME, _COMMENT = f"{_OFFICE}string-value", f"{_OFFICE}time-value", f"{_OFFICE}annotation"
 _VALUES = {_TYPE, _FORMULA, _NUMBER, _STRING, _TIME, f"{_OFFICE}date-value", f"{_OFFICE}boolean-value"}
 _LIBREOFFICE_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
 #: LibreOffice keeps the booleans of a workbook that it has converted as these formulas, with a number.
@@ -104,6 +104,8 @@ class _Content:
             if self._cell:
                 self._add_cell(self.surveys[-1], self._cell, "".join(self._shown))
             self._cell = {}
+        elif tag == _COMMENT:  # It stands before the cell's own text.
+            self._shown = []
         elif tag == _SHEET:
             self.surveys[-1].refuse_excess()
             refuse_excess_together(self.surveys)

@@ -9,6 +9,7 @@ from python_calamine import CalamineSheet
 from datasources.formats.headers import HEAD_ROWS, trimmed
 from datasources.formats.xlsx.cells import read_cell
 from datasources.formats.xlsx.survey import Survey
+from edl.data.names import folded
 from edl.errors import BadInput, is_panic
 
 
@@ -68,6 +69,6 @@ class Sheet:
             yield row
 
     def has_columns(self, names: Sequence[str]) -> bool:
-        wanted = {name.strip().casefold() for name in names}
+        wanted = set(map(folded, names))
         rows = islice(self.rows(), HEAD_ROWS)
-        return any(wanted <= {trimmed(str(cell)).casefold() for cell in row} for row in rows)
+        return any(wanted <= {folded(trimmed(str(cell))) for cell in row} for row in rows)

@@ -145,6 +145,13 @@ def test_repeated_rows_and_cells_keep_their_places_and_leading_zeros():
     assert (result.items, result.positions) == ([{"id": "007", "price": "007"}] * 2, [5, 6])
 
 
+def test_a_comment_does_not_hide_leading_zeros():
+    number = ods_cell("007", 1, 'office:value-type="float" office:value="7"')
+    comment = "<office:annotation><text:p>New</text:p></office:annotation>"
+    content = ods(ODS_HEADER + ods_row(ods_cell("A"), number.replace("<text:p>", f"{comment}<text:p>")))
+    assert read(content).items == [{"id": "A", "price": "007"}]
+
+
 @pytest.mark.parametrize(
     "content",
     [

@@ -5,7 +5,9 @@ import io
 import openpyxl
 import pytest
 
+from connectors.wizard.profiles import profile_of
 from edl.data.sheets import other_sheets
+from edl.data.types import Input
 from edl.errors import BadInput
 from tests.datasources.formats.workbook_files import parts_of, zipped
 from tests.inputs import read
@@ -73,6 +75,21 @@ def test_without_a_key_the_first_column_that_could_be_one_decides():
         read(workbook(One=first, Two=[header, ["Bolt", "B"]]))
 
 
+def test_a_heading_or_footer_on_each_sheet_is_no_shared_key():
+    sheets = {name: [HEADER, ["Tools"], [name, 1], ["*** End of report ***"]] for name in "AB"}
+    assert 1003 in read(workbook(**sheets), keys=["sku"]).positions
+    with pytest.raises(BadInput, match='both have sku "A"'):
+        read(workbook(One=[["sku"], ["A"]], Two=[["sku"], ["A"]]), keys=["sku"])
+
+
+def test_columns_may_have_any_names():
+    header = ["*", "^a.*$", "sheet"]
+    first = [header, ["A", 1, 1]]
+    assert len(read(workbook(One=first, Two=[header, ["B", 1, 1]])).items) == 2
+    with pytest.raises(BadInput, match='both have sheet "1"'):
+        read(workbook(One=first, Two=[header, ["B", 1, 1]]), keys=["sheet"])
+
+
 def test_positions_rise_past_a_long_sheet():
     content = workbook(One=[HEADER, *[[]] * 1500, ["A", 1]], Two=[HEADER, ["B", 1]], Three=[HEADER, ["C", 1]])
     assert read(content).positions == [1502, 2002, 3002]
@@ -114,3 +131,8 @@ def test_a_formula_saved_as_zero_in_a_title_or_in_totals_does_no_harm():
     rows = [["=TODAY()"], HEADER, ["A", 1], ["B", 2], ["Total", "=SUM(B3:B4)"]]
     result = read(with_results(rows, b"0"), keys=["sku"])
     assert (result.positions, list(result.problems)) == ([3, 4, 5], [5])
+
+
+def test_the_wizard_sees_the_rows_of_both_sheets(tmp_path):
+    (path := tmp_path / "prices.xlsx").write_bytes(workbook(One=[HEADER, ["A", 1]], Two=[HEADER, ["B", 2]]))
+    assert profile_of(Input(path, path.name), "", {}).items == 2

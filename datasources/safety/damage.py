@@ -13,7 +13,7 @@ from datasources.safety.feeds import Feed
 from datasources.safety.samples import Part, Sample
 from edl import values
 from edl.values import Convention, FieldType
-from edl.values.currencies import same_currency
+from edl.values.currencies import is_currency, same_currency
 from edl.values.number_spellings import CURRENCY, split_currency
 
 #: A feed that touches fewer known records is an ordinary correction, and is not judged.
@@ -165,5 +165,8 @@ def _amounts(text: pl.Series) -> pl.Series:
 
 def _other_currency(old: pl.Series, new: pl.Series, pattern: str) -> pl.Series:
     pairs = old.str.extract(pattern) + " " + new.str.extract(pattern)
-    others = [pair for pair in pairs.drop_nulls().unique() if not same_currency(*pair.split(" "))]
+    signs = {pair: pair.split(" ") for pair in pairs.drop_nulls().unique()}
+    others = [
+        pair for pair, both in signs.items() if not same_currency(*both) and all(map(is_currency, both))
+    ]
     return pairs.is_in(others).fill_null(False)

@@ -1,6 +1,7 @@
 """Reading dates, and moments in time."""
 
 import datetime as dt
+import re
 
 import polars as pl
 
@@ -14,6 +15,12 @@ _NO_DATE = "is not a date."
 _NO_DATETIME = "is not a date and time."
 _AMBIGUOUS = "could be more than one date. Set date_order to dmy, mdy or ymd."
 _HAS_TIME = "has a time of day, which a date cannot hold. Make the field a datetime."
+_DAY_NUMBER = (
+    "is not a date, but looks like a spreadsheet's day number, which counts from 1900 or 1904."
+    " Format the column as dates, and save the file again."
+)
+# From 1927 to 2173. A fraction is the time of day.
+_DAY_NUMBER_LIKE = r"[1-9][0-9]{4}(?:[.,][0-9]+)?"
 
 
 def read_dates(text: pl.Series, convention: Convention) -> Parsed:
@@ -65,7 +72,9 @@ def _day(date: str, convention: Convention) -> dt.date | None:
 
 
 def _doubt(date: str, convention: Convention) -> str | None:
-    """Why a date was not read, if another order would have read it."""
+    """Why a date was not read, if it is a day number or another order would have read it."""
+    if re.fullmatch(_DAY_NUMBER_LIKE, date):
+        return _DAY_NUMBER
     dmy, mdy, _, _, short = date_readings(date)
     if not (dmy or mdy or short):
         return None

@@ -2,15 +2,16 @@
 
 import polars as pl
 
-from edl.values.parsed import trimmed
+from edl.values.currencies import is_currency
+from edl.values.parsed import mapped, trimmed
 
-CURRENCY = (
-    r"(?:US|[RAC])\$|\p{Sc}|zł|Kč|kr\.?|Fr\."
-    "|EUR|USD|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|TRY|BRL|MXN|ZAR|HKD|SGD"
-)
+# The look of a currency's sign or code. `is_currency` says whether it is one.
+CURRENCY = r"\p{L}{0,3}\p{Sc}\p{L}{0,2}|\p{L}[\p{L}\p{M}./]{1,5}\x{200F}?"
 EXPONENT = "[eE][+-]?[0-9]+"
 # The only spelling that is a different number under each mark.
 AMBIGUOUS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+# A number with both a thousands separator and a decimal mark, which leaves no doubt about either.
+WITH_BOTH_MARKS = r"^[^0-9]*[0-9]{1,3}(?:(?:,[0-9]{3})+\.|(?:\.[0-9]{3})+,)[0-9]+[^0-9]*$"
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -37,6 +38,7 @@ _TIDYING = (
     (r"[^ -~]", r"\p{Zs}", " "),
     (r"[^ -~]", "[’ʼ]", "'"),
     (r"[^ -~]", "[−–]", "-"),
+    (r"^'", r"^'", ""),  # A spreadsheet's mark for a cell that is not to be run as a formula.
     (r"-$", r"([0-9][.,])--?$", "${1}"),  # `12,-` is a round price, not a debt
     (r"-$", r"^(.*?) ?-$", "-${1}"),
     (r"^\(", r"^\( *(.*?) *\)$", "-${1}"),
@@ -47,7 +49,7 @@ _TIDYING = (
 
 def tidied(text: pl.Series) -> pl.Series:
     """Trimmed text with one kind of space and apostrophe, and no sign but a leading minus."""
-    if not text.str.contains(r"[^0-9.,' -]|-$|^- ").any():
+    if not text.str.contains(r"[^0-9.,' -]|-$|^- |^'").any():
         return text
     for need, pattern, replacement in _TIDYING:
         if text.str.contains(need).any():
@@ -59,8 +61,11 @@ def split_currency(text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
     """Take a currency from before or after each number. Return the rest, and the currencies if any."""
     if not text.str.contains(CURRENCY).any():
         return text, None
-    beside = rf"^([-−–+(]?)\s*(?:{CURRENCY})\s*|\s*(?:{CURRENCY})([-)]?)$"
-    return trimmed(text.str.replace(beside, "${1}${2}")), text.str.extract(CURRENCY, 0)
+    signs = mapped(
+        text.str.extract(CURRENCY, 0), lambda sign: sign if is_currency(sign) else None, pl.String()
+    )
+    beside = rf"^('?[-−–+(]?)\s*(?:{CURRENCY})\s*|\s*(?:{CURRENCY})([-)]?)$"
+    return trimmed(text.str.replace(beside, "${1}${2}")).zip_with(signs.is_not_null(), text), signs
 
 
 def number_evidence(text: pl.Series) -> tuple[set[str], set[str]]:

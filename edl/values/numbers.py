@@ -14,7 +14,7 @@ _FLOAT_DIGITS = 15
 _NO_NUMBER = "is not a number."
 _TOO_LONG = f"has more than {MAX_DIGITS:,} digits."
 _AMBIGUOUS = 'could have a decimal mark or a thousands separator. Set decimal_mark to "." or ",".'
-_SHORTENED = "has lost digits, as a long number does in a spreadsheet. Save the column as text."
+SHORTENED = "has lost digits, as a long number does in a spreadsheet. Save the column as text."
 
 
 def read_decimals(text: pl.Series, convention: Convention) -> Parsed:
@@ -54,10 +54,20 @@ def read_integers(text: pl.Series, convention: Convention, *, typed: bool = Fals
         return (
             result.rejecting(fraction, "is not a whole number.")
             .rejecting(whole.is_not_null() & values.is_null(), "is too large for an integer.")
-            .rejecting(_shortened(number.values, whole, typed), _SHORTENED)
+            .rejecting(_shortened(number.values, whole, typed), SHORTENED)
         )
 
     return Parsed(text.cast(pl.Int64, strict=False)).finishing(text, general, NUMBER_LIKE, _NO_NUMBER)
+
+
+def shortened_codes(text: pl.Series) -> pl.Series:
+    """Which cells are a long number as a spreadsheet shows it: `4.00638E+12`, but not the code `4E12`."""
+    suspect = text.str.contains(r"^[1-9](?:[.,][0-9]+[eE]\+?|[eE]\+)[0-9]{2,3}$").fill_null(False)
+    if not suspect.any():
+        return suspect
+    number = keeping(text, suspect).str.replace(",", ".", literal=True)
+    whole = _written_out(Parsed(number)).values.str.replace(r"\..*", "")
+    return _shortened(number, whole, typed=False).fill_null(False)
 
 
 def _shortened(number: pl.Series, whole: pl.Series, typed: bool) -> pl.Series:

@@ -12,7 +12,7 @@ from edl.data.cells import Kind
 from edl.data.names import folded
 from edl.values.conventions import Convention
 from edl.values.date_spellings import date_evidence
-from edl.values.number_spellings import GRAMMAR, NUMBER_LIKE, number_evidence
+from edl.values.number_spellings import GRAMMAR, NUMBER_LIKE, WITH_BOTH_MARKS, number_evidence
 from edl.values.parsed import trimmed
 from edl.values.types import FieldType
 
@@ -40,6 +40,8 @@ class Survey:
         self._settings = settings
         self._remembered = {folded(name): entry for name, entry in remembered.items()}
         self._columns: dict[str, _Column] = {}
+        #: The decimal marks of the numbers, in any column, that also have a thousands separator.
+        self._beside_thousands: set[str] = set()
 
     def add(self, field: str, type: FieldType, text: pl.Series, kinds: pl.Series | None) -> None:
         if type not in _NUMBERS and type not in _DATES:
@@ -50,9 +52,23 @@ class Survey:
         if text.null_count() == len(text):
             return
         if type in _NUMBERS:
-            _add_numbers(column, text)
+            self.add_other(_add_numbers(column, text))
         elif not self._settings.date_order:
             _add_dates(column, text)
+
+    @property
+    def has_ambiguous_numbers(self) -> bool:
+        """Whether a column has only numbers such as `1,500` so far, which other columns may explain."""
+        return any(column.seen and not column.seen & _MARKS for column in self._numbers)
+
+    @property
+    def _numbers(self) -> list[_Column]:
+        return [column for column in self._columns.values() if column.type in _NUMBERS]
+
+    def add_other(self, text: pl.Series) -> None:
+        """Learn from numbers such as `1,249.90` in any column, be it one of text."""
+        if len(text) and len(text := text.filter(text.str.contains(WITH_BOTH_MARKS))):
+            self._beside_thousands.update(text.str.extract(r"([.,])[0-9]+[^0-9]*$").unique())
 
     def decide(self, decimal_hint: str = "", dialect: str = "") -> dict[str, dict]:
         """Each number and date field's convention, as stored, from the batches added so far.
@@ -65,6 +81,7 @@ class Survey:
             if entry.get("dialect", dialect) == dialect
         }
         marks = {mark for column in self._columns.values() for mark in column.seen & _MARKS}
+        marks |= self._beside_thousands
         marks = marks or {entry.get("decimal_mark", "") for entry in alike.values()} & _MARKS
         return {
             name: Convention(
@@ -88,6 +105,8 @@ class Survey:
         # A hint that no value needs is left out, so that it is not remembered as if values had shown it.
         if not marks and hint and column.seen:
             marks = in_file or {hint} | in_other_dialect
+        elif not marks and column.seen and self._beside_thousands:
+            marks = in_file
         if marks:
             return decided | _one_of(marks, "decimal_mark")
         fractional = column.type == FieldType.INTEGER and "?fraction" in column.seen
@@ -111,12 +130,13 @@ def _one_of(choices: set[Any], option: str) -> dict[str, Any]:
     return {option: min(choices)} if len(choices) == 1 else {"mixed": True}
 
 
-def _add_numbers(column: _Column, text: pl.Series) -> None:
+def _add_numbers(column: _Column, text: pl.Series) -> pl.Series:
+    """Return the cells that are more than plain numbers."""
     # What a cast can read has no comma, grouping or currency, so it has nothing new to tell.
     plain = text.cast(pl.Float64 if "." in column.seen else pl.Int64, strict=False)
     if plain.null_count() == text.null_count():
-        return
-    text = text.filter(plain.is_null())
+        return text.clear()
+    text = formatted = text.filter(plain.is_null())
     if len(marks := column.seen & _MARKS) == 1:
         sign = f" ?{re.escape(min(column.currencies))} ?" if column.currencies else ""
         known = GRAMMAR[min(marks)].removeprefix("^").removesuffix("$")
@@ -125,6 +145,7 @@ def _add_numbers(column: _Column, text: pl.Series) -> None:
         seen, currencies = number_evidence(trimmed(text))
         column.seen |= seen
         column.currencies |= currencies
+    return formatted
 
 
 def _add_dates(column: _Column, text: pl.Series) -> None:

@@ -137,3 +137,9 @@ def test_dates_agree_with_python_and_are_never_guessed(days, spelling):
 def test_the_fast_path_agrees_with_the_general_one(cells, type, convention):
     padded = strings([f" {cell}" for cell in cells])
     assert outcomes(strings(cells), None, type, convention) == outcomes(padded, None, type, convention)
+
+
+@pytest.mark.parametrize("type", ["date", "datetime"])
+def test_a_spreadsheets_day_number_is_named_as_one(type):
+    assert read(type, ["46095", "46095,5"]) == read_values(type, [46095, 46095.5]) == [Bad("day number")] * 2
+    assert "day number" in read(type, ["46095"])[0].words

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edl.values import Convention
+from edl.values.currencies import same_currency
 from tests.edl.values.columns import Bad, outcomes, read, read_values, strings
 
 SPELLINGS = {
@@ -141,3 +142,38 @@ def test_a_cell_has_a_value_or_a_cause_whatever_its_neighbours_are(cells, type, 
     together = outcomes(strings(cells), None, type, convention)
     assert together == [outcomes(strings([cell]), None, type, convention)[0] for cell in cells]
     assert [outcome is None for outcome in together] == [not (cell or "").strip() for cell in cells]
+
+
+@pytest.mark.parametrize(("cell", "value"), [("'-3", "-3"), ("'+3.5", "3.5"), ("'12", "12"), ("'-$5", "-5")])
+def test_a_spreadsheets_leading_apostrophe_is_no_part_of_a_number(cell, value):
+    assert read("decimal", [cell]) == [value]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "980 Ft",
+        "980 лв.",
+        "980 лв",
+        "Rp 980",
+        "RM980",
+        "S/ 980",
+        "980 UAH",
+        "NT$980",
+        "Fr. 980",
+        "980,- Kč",
+        "980 kr",
+    ],
+)
+def test_local_currency_signs_are_known(cell):
+    assert read("integer", [cell]) == ["980"]
+
+
+@pytest.mark.parametrize("cell", ["980 ft", "980 L", "980K", "980 k€", "980 PCS", "980 DEM"])
+def test_a_unit_is_no_currency(cell):
+    assert read("integer", [cell]) == [Bad("is not a number.")]
+
+
+def test_a_sign_and_its_code_are_the_same_currency():
+    assert all(same_currency(*pair) for pair in [("Ft", "HUF"), ("€", "EUR"), ("$", "CAD"), ("¥", "JPY")])
+    assert not any(same_currency(*pair) for pair in [("Ft", "EUR"), ("US$", "CAD"), ("£", "$")])

@@ -8,10 +8,10 @@ import polars as pl
 from django import forms
 
 from datasources.formats.csv_cells import SURPLUS, CellParser, rows_of
-from datasources.formats.csv_formulas import MARK, restored
+from datasources.formats.csv_formulas import MARK, restored, without_text_formulas
 from datasources.formats.csv_quotes import DOUBT, Block, blocks
 from datasources.formats.csv_separators import find_separator, is_spaced, stated_separator
-from datasources.formats.footers import rejecting_totals
+from datasources.formats.footers import marks_the_end, rejecting_totals
 from datasources.formats.headers import HEAD_ROWS, Header, TableOptions, find_header
 from edl.data import limits
 from edl.data.batches import Batch
@@ -101,7 +101,7 @@ class _Table:
         for block in ahead:
             head.append(block)
             for row in rows_of(block.data, self.separator):
-                rows.append([cell.removeprefix(MARK) for cell in row])
+                rows.append(row)
                 wanted += not any(row) and len(rows) < 10_000
                 if len(rows) >= wanted:
                     break
@@ -110,12 +110,17 @@ class _Table:
                 break
         if not any(cell.strip() for row in rows for cell in row):
             raise BadInput("The file is empty." if len(rows) < wanted else "The file starts with no header.")
+        if any(map(_has_disguised_cells, head)):
+            cells = iter(_undisguised(pl.Series(chain.from_iterable(rows), dtype=pl.String)).fill_null(""))
+            rows = [list(islice(cells, len(row))) for row in rows]
         header = find_header(rows, self.reading, self.options["header_row"])
         self.spaced = is_spaced(rows[max(header.row - 1, 0) :])
         return head, header
 
     def _check_last_row(self, block: Block, header: Header) -> None:
         (cells,) = islice(rows_of(block.data, self.separator), 1)
+        if self.rows >= header.row and marks_the_end(cells):
+            return
         if self.rows >= header.row and len(cells) < header.stop and any(map(str.strip, cells)):
             raise TextFault(
                 f"the file ends after {len(cells)} of this row's {header.stop} cells, so it seems to be"
@@ -130,6 +135,8 @@ class _Table:
         if self.spaced:
             frame = frame.with_columns(pl.exclude("row", "0").str.strip_prefix(" ").replace("", None))
         columns = [str(number) for number in range(header.start, header.stop)]
+        if _has_disguised_cells(block):
+            frame = frame.with_columns(_undisguised(frame[name]).alias(name) for name in columns)
         outside = [*map(str, range(header.start)), SURPLUS]
         others = [_rows_with(frame, dict.fromkeys([*columns, *outside], ""))]
         if header.row:
@@ -141,10 +148,19 @@ class _Table:
         if block.has_doubts:
             problems[:0] = map(_doubt, columns, header.names)
             text = {name: cells.str.strip_prefix(DOUBT) for name, cells in text.items()}
-        if b"'" in block.data and MARK.encode() in block.data:
-            text = {name: restored(cells) for name, cells in text.items()}
         found = frame.select(pl.coalesce(problems)).to_series() if problems else None
         return Batch.of_columns(text, frame["row"], problems=found)
+
+
+def _has_disguised_cells(block: Block) -> bool:
+    """Whether cells were written so that a spreadsheet leaves them alone. One byte is found much faster."""
+    data = block.data
+    return (b"'" in data and MARK.encode() in data) or (b"=" in data and b'"=""' in data)
+
+
+def _undisguised(cells: pl.Series) -> pl.Series:
+    # In this order, a value that was defused because it looks like a formula stays as it was.
+    return restored(without_text_formulas(cells))
 
 
 def _rows_with(frame: pl.DataFrame, cells: dict[str, str]) -> pl.Series:

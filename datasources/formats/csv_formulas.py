@@ -26,3 +26,11 @@ def defused(text: pl.Series, *, starts_row: bool = False) -> pl.Series:
 
 def restored(text: pl.Series) -> pl.Series:
     return text.str.replace_all(f"(^|{_SEPARATOR}){MARK}", "${1}")
+
+
+def without_text_formulas(text: pl.Series) -> pl.Series:
+    """Read `="00123"`, by which exporters keep a spreadsheet from taking a code for a number, as `00123`."""
+    if not text.str.starts_with('="').any():
+        return text
+    inner = text.str.extract(r'^="((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
+    return inner.replace("", None).zip_with(inner.is_not_null(), text)

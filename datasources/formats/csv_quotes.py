@@ -14,6 +14,11 @@ from edl.data.text import TextFault
 DOUBT = "\ufdd0"
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
+#: A quoted cell as MySQL and many scripts write it, with a backslash before each quote inside.
+_BACKSLASHED = rb'"(?:[^"\\]++|\\[\s\S]|"")*+"'
+_WITHOUT_BACKSLASH = rb'"(?:[^"\\]++|"")*+"'
+_CLOSED = re.compile(_BACKSLASHED)
+_ESCAPE = re.compile(rb'\\([\\"])')
 _LONE_CR = re.compile(rb"\r(?!\n)")
 
 
@@ -49,7 +54,13 @@ class _Repairer:
         self.separator = separator
         self.runaway = False
         inner = rb"[^%b\r\n]" % re.escape(separator)
-        self.sound = re.compile(rb'(?:[^"]*+(?<!%b)%b(?!%b))*+[^"]*+' % (inner, _QUOTED, inner))
+        self.sound, self.sound_with_backslashes, self.sound_without_backslashes = (
+            re.compile(rb'(?:[^"]*+(?<!%b)%b(?!%b))*+[^"]*+' % (inner, quoted, inner))
+            for quoted in (_QUOTED, _BACKSLASHED, _WITHOUT_BACKSLASH)
+        )
+        #: Whether the file has shown that it escapes quotes with a backslash.
+        self.backslashes = False
+        self.backslashed = re.compile(rb"%b(?!%b)" % (_BACKSLASHED, inner))
         self.quoted = re.compile(_QUOTED)
         self.tail = re.compile(inner + b"*+")
 
@@ -66,7 +77,12 @@ class _Repairer:
         end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
         repairs: list[tuple[int, int, bytes]] = []
         at = 0
-        while (quote := _end(self.sound, data, at, end)) < end:
+        sound = self.sound_without_backslashes if self.backslashes else self.sound
+        while (quote := _end(sound, data, at, end)) < end:
+            # `"C:\"` is a whole cell, unless the backslash explains quotes that are otherwise out of place.
+            if not self.backslashes and self._shows_backslashes(data, at, quote, end):
+                self.backslashes = True
+                return self.split(data)
             start = _cell_start(data, at, quote, self.separator)
             repair = self._repair(data, start, quote, end)
             if repair is None:
@@ -82,9 +98,22 @@ class _Repairer:
         has_doubts = any(cell.startswith(b'"' + DOUBT.encode()) for _, _, cell in repairs)
         return Block(_without_lone_crs(rows), has_doubts), data[end:]
 
+    def _shows_backslashes(self, data: bytes, at: int, quote: int, end: int) -> bool:
+        if data[quote - 1 : quote] == b"\\":  # In a cell that is not quoted.
+            return True
+        return _end(self.sound_with_backslashes, data, at, end) > quote
+
     def _repair(self, data: bytes, start: int, quote: int, end: int) -> tuple[int, bytes] | None:
         """Where the cell with this quote ends, and how it should be written. None if it stays open."""
         stop = _end(self.tail, data, quote, end)
+        if self.backslashes and start == quote and not _CLOSED.match(data, quote, end):
+            return None
+        if self.backslashes and (repair := self._unescaped(data, start, quote, end)):
+            return repair
+        if data[start:quote] == b"=" and (text := self.quoted.match(data, quote, end)):
+            whole = _end(self.tail, data, text.end(), end) == text.end()
+            if whole and b"\n" not in text[0] and b"\r" not in text[0]:
+                return text.end(), _quote(data[start : text.end()])
         quoted = None if data[start:quote].strip(b" ") else self.quoted.match(data, quote, end)
         if quoted is None:
             return None if start == quote else (stop, _quote(data[start:stop]))
@@ -98,6 +127,14 @@ class _Repairer:
             self.runaway = True
             return None
         return after, _quote((b"" if after == stop else DOUBT.encode()) + data[start:after])
+
+    def _unescaped(self, data: bytes, start: int, quote: int, end: int) -> tuple[int, bytes] | None:
+        if not data[start:quote].strip(b" ") and (cell := self.backslashed.match(data, quote, end)):
+            return cell.end(), _ESCAPE.sub(lambda escape: escape[1].replace(b'"', b'""'), cell[0])
+        if data[start:quote].endswith(b"\\"):
+            stop = _end(self.tail, data, quote, end)
+            return stop, _quote(_ESCAPE.sub(rb"\1", data[start:stop]))
+        return None
 
 
 def _end(pattern: re.Pattern[bytes], data: bytes, start: int, end: int) -> int:

@@ -8,7 +8,7 @@ from edl.data.types import Reading
 
 # In order of preference: a comma is the likeliest to stand inside a cell.
 _CANDIDATES = "\t;|,"
-_QUOTED_CELL = re.compile(r'(?<![^\t;|,\r\n ])"([^"]*+(?:""[^"]*+)*+)"(?![^\t;|,\r\n ])')
+_QUOTED_CELL = re.compile(r'(?<![^\t;|,\r\n ])=?"((?:[^"\\]++|\\"(?![\t;|,\r\n])|\\|"")*+)"(?![^\t;|,\r\n ])')
 _STATED = re.compile(rb'(?i)"?sep=([^\w"\r\n\x80-\xff])"?[\t;|,]*(?:\r\n|\r|\n)')
 
 

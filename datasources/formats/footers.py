@@ -1,7 +1,7 @@
 """Keeps a table's closing row, such as its totals, from being loaded as a record."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -12,6 +12,13 @@ from edl.data.batches import Batch
 _LABEL = re.compile(r"(?i)(grand |sub-?)?totals?|sum|(gesamt)?summe|gesamt|totale|totaal|total g[eé]n[eé]ral")
 #: A rule or a code fence, or the count that database tools print below a result.
 _ENDING = re.compile(r"(?i)([-=_*~`#])\1{2,}|\(?\d+ (rows?|row\(s\)|records?)( affected| selected)?[.)]?")
+#: Words between rules, such as `*** End of report ***`, or words that say that the file ends here.
+_END_MARK = re.compile(r"(?i)([-=*~#])\1+[^\n]{1,200}\1\1|end of (file|report|list|data|export)\.?|eof")
+
+
+def marks_the_end(row: Sequence[str]) -> bool:
+    """Whether a last row is evidently a closing line, and so no record that was cut off."""
+    return len(row) == 1 and bool(_END_MARK.fullmatch(cell := row[0].strip()) or _ENDING.fullmatch(cell))
 
 
 def rejecting_totals(batches: Iterable[Batch]) -> Iterator[Batch]:

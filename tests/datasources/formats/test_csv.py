@@ -200,3 +200,56 @@ def test_every_csv_spectrum_sample_gives_its_expected_values(samples):
 def test_a_real_price_list_is_read(samples):
     items = read((samples / "csv/shopware5+SwagImportExport/ArticlePricesImport.csv").read_bytes()).items
     assert (len(items), items[0]["ordernumber"], items[0]["price"]) == (98, "SW10002.1", "59,99")
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ('="00123"', "00123"),
+        ('"=""00123"""', "00123"),
+        ('="1,2;3"', "1,2;3"),
+        ('=""', None),
+        ('="a"&"b"', '="a"&"b"'),
+        ('"\'\u2060=""1"""', '="1"'),
+    ],
+)
+def test_a_formula_that_only_holds_a_text_is_that_text(separator, cell, value):
+    result = read(f'="sku"{separator}name\n{cell}{separator}Pen\n')
+    assert (result.items, result.problems) == ([{"sku": value, "name": "Pen"}], {})
+
+
+@pytest.mark.parametrize("chunk", [30, 10_000])
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        (r'"Pipe 3/4\" brass"', 'Pipe 3/4" brass'),
+        (r'"Pipe 3/4\""', 'Pipe 3/4"'),
+        (r'"5\", black"', '5", black'),
+        (r'"\"Big\" box \\"', '"Big" box \\'),
+        (r"3/4\" brass", '3/4" brass'),
+        (r'"C:\"', "C:\\"),
+        (r'"a\""b\\c"', r"a\"b\\c"),
+    ],
+)
+def test_a_backslash_escapes_a_quote_where_nothing_else_explains_it(monkeypatch, chunk, cell, value):
+    monkeypatch.setattr("datasources.formats.csv.CHUNK_BYTES", chunk)
+    result = read("sku,name,stock\n" + f'"A1",{cell},1\n' * 3)
+    assert (result.items, result.problems) == ([{"sku": "A1", "name": value, "stock": "1"}] * 3, {})
+
+
+def test_a_cell_with_escaped_quotes_may_have_several_lines(monkeypatch):
+    monkeypatch.setattr("datasources.formats.csv.CHUNK_BYTES", 16)
+    result = read('a,b\n1,"x\\"y"\n2,"3/4\\" pipe\nof brass,\nor of steel"\n', separator=",")
+    assert [item["b"] for item in result.items] == ['x"y', '3/4" pipe\nof brass,\nor of steel']
+
+
+def test_a_header_with_a_defusing_mark_inside_reads_back():
+    assert read("sku,x;'\u2060=1,'\u2060=y\nA,1,2\n").reading.header == ("sku", "x;=1", "=y")
+
+
+def test_a_closing_line_without_a_line_break_is_no_sign_of_a_cut():
+    result = read(CLEAN + "*** End of report ***")
+    assert (result.items[:2], "last_cell_without_line_break" in result.reading.used) == (ITEMS, False)
+    with pytest.raises(BadInput, match="cut off"):
+        read(CLEAN + "C3")

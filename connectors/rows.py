@@ -37,12 +37,13 @@ def stored_cells(
     if not table.name or not wanted.any():
         return repeated(False, len(wanted), pl.Boolean), {}
     types = {field: column.type for field, column in table.columns.items()}
+    decimals = [key for key in parts if types[key] == values.FieldType.DECIMAL]
+    parts = table.stored_keys(
+        {**parts, **{key: values.normalised(parts[key], types[key]) for key in decimals}}
+    )
     keys = key_text([(part, types[key]) for key, part in parts.items()]).set(~wanted, None)
     distinct = (keys.is_first_distinct() & keys.is_not_null()).arg_true()
-    sought = {
-        key: (values.normalised(part, types[key]) if part.dtype == pl.String else part).gather(distinct)
-        for key, part in parts.items()
-    }
+    sought = {key: part.gather(distinct) for key, part in parts.items()}
     fields = {name: field for name in names if (field := spelling(types, name))}
     marks, typed = rows_by_key(table, sought, set(fields.values()))
     known = keys.gather(distinct).gather(marks["index"])

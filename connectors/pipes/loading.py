@@ -49,7 +49,8 @@ class Loading(Passing):
         table = self.table(organization)
         columns = {name: column.type for name, column in table.columns.items()}
         flags = {name: type for name, type in fields_of(self._delete_when).items() if type != "text"}
-        return dict.fromkeys(table.key, "text") | columns | flags
+        former = {old: columns[name] for old, name in table.former_names.items() if name not in table.key}
+        return dict.fromkeys(table.key, "text") | former | columns | flags
 
     @property
     def _delete_when(self) -> list[Node]:

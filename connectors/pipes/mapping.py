@@ -14,7 +14,7 @@ from connectors.pipes.paths import may_be_path, rest_after, roots
 from edl.data.batches import Batch
 from edl.data.cells import Kind
 from edl.data.columns import Cells, cells_of, changed, documents, json_objects, same, spelling
-from edl.data.names import folded
+from edl.data.names import caseless
 from edl.expressions.fields import ExpressionField
 from edl.expressions.parsing import parse
 from edl.expressions.trees import TEXT, Node, fields_given, fields_of
@@ -56,7 +56,7 @@ class MapOptions(OptionsForm):
         made = [*given["rename"].values(), *given["constants"], *given["expressions"]]
         if not all(name.strip() for name in made):
             raise forms.ValidationError("A field needs a name.")
-        folds = list(map(folded, made))
+        folds = list(map(caseless, made))
         if twice := [name for name, fold in zip(made, folds, strict=True) if folds.count(fold) > 1]:
             raise forms.ValidationError(f'"{twice[0]}" is set twice by rename, constants and expressions.')
         paths = list(given["nest"].values())

@@ -23,6 +23,7 @@ from edl.data.columns import (
     spelling,
 )
 from edl.data.limits import FIELDS
+from edl.data.targets import unpadded
 from edl.errors import Reject
 from edl.models import Organization
 from edl.options import Flag, NamesField, OptionsForm
@@ -148,7 +149,7 @@ class Group(Pipe):
         by, shared = (
             [spelling(batch.fields, name) or name for name in self.options[o]] for o in ("by", "shared")
         )
-        keys = {f"k{number}": cells_of(batch, name).text for number, name in enumerate(by)}
+        keys = {f"k{number}": unpadded(cells_of(batch, name).text) for number, name in enumerate(by)}
         for name, text in zip(by, keys.values(), strict=True):
             blank = text.str.strip_chars().fill_null("") == ""
             step.outcome.reject_items(batch.positions.filter(blank), "The key to group by is missing.", name)

@@ -15,6 +15,7 @@ from edl.data.batches import Batch
 from edl.data.cells import Kind, from_json
 from edl.data.columns import cells_of, json_items, json_objects, kinds_marked, kinds_restored, spelling
 from edl.data.limits import BATCH_BYTES, ITEM_MB, MB
+from edl.data.targets import unpadded
 
 ROWS = "(grouped rows)"
 
@@ -60,7 +61,7 @@ def unbundled(batch: Batch) -> Batch:
 
 def _rows(batch: Batch, by: Sequence[str]) -> pl.DataFrame:
     keys = {spelling(batch.fields, name) or name: cells_of(batch, name) for name in by}
-    texts = pl.DataFrame({str(number): cells.text for number, cells in enumerate(keys.values())})
+    texts = pl.DataFrame({str(number): unpadded(cells.text) for number, cells in enumerate(keys.values())})
     # A row without a key stays alone, and is rejected alone.
     keyless = pl.any_horizontal(pl.all().str.strip_chars().fill_null("") == "")
     key = (

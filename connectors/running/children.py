@@ -25,6 +25,7 @@ from edl.data.columns import Cells, cells_of, rebuilt, spelling
 from edl.data.findings import Findings
 from edl.data.outcomes import Fate
 from edl.data.shapes import Shape, key_text
+from edl.data.targets import ExactKeys, unpadded
 from edl.engine.counts import count
 from edl.engine.turns import newer_requests
 from edl.models import Request
@@ -62,7 +63,8 @@ class Children:
                 cursor.execute(statement, [])
 
     def parents(self, shape: Shape, batch: Batch) -> pl.Series:
-        return key_text([(shape.parse(batch, field), shape.type(field)) for field in self.fields])
+        parts = {field: shape.parse(batch, field) for field in self.fields} | shape.key_values(batch)
+        return key_text([(parts[field], shape.type(field)) for field in self.fields])
 
     def overtaken(self, parents: pl.Series, positions: pl.Series) -> pl.Series:
         """For a retry: which items' parents have been given all their children anew since."""
@@ -113,7 +115,9 @@ class Children:
         parents = arrived.unique("parent", keep="last").filter(~pl.col("parent").is_in(held.implode()))
         stored = [self._others(part, arrived) for part in parents.iter_slices(_CHUNK)]
         for others in filter(len, stored):
-            plain = Shape(Findings(), self.load.types, self.table.key, Convention(decimal_mark="."))
+            plain = Shape(
+                Findings(), self.load.types, self.table.key, Convention(decimal_mark="."), ExactKeys()
+            )
             loader = self.load.loader(plain)
             marks = loader.apply(loader.stage(others)).marks
             count(self.request.pk, removed=sum(len(found) for fate, found in marks if fate == Fate.DELETED))
@@ -151,7 +155,8 @@ class Children:
                 parts.append(
                     (parse(cells.text, cells.kinds, type, shape.convention(trace.names[0])).values, type)
                 )
-            found.append(key_text(parts).drop_nulls())
+            for spelt in (parts, [(unpadded(part), type) for part, type in parts]):
+                found.append(key_text(spelt).drop_nulls())
         return pl.concat(found)
 
     @cached_property

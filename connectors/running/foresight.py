@@ -60,6 +60,9 @@ def _foreseen(plan: Plan, shape: Shape, loads: Sequence[Load]) -> dict[Load, Fin
             if trace.unchanged and not spelling(plan.declared, trace.names[0]):
                 source = spelling(shape.spellings, trace.names[0]) or ""
                 findings.kinds[field] = [kind.value for kind in shape.kinds(source)]
+                spelt = shape.spellings.get(source)
+                findings.leading_zeros += [field] if spelt in shape.findings.leading_zeros else []
+                findings.not_whole_numbers += [field] if spelt in shape.findings.not_whole_numbers else []
             elif not load.is_settled(field):
                 return None
     return found

@@ -10,11 +10,13 @@ from django.db import transaction
 
 from connectors.halving import halving
 from connectors.pipes.loading import LoadTable
+from connectors.running.bundles import unbundled
 from connectors.running.flows import Flow
 from connectors.running.plans import Place
 from datasources.datasets.loading import supplier_for
 from datasources.datasets.schema import fit_dataset, types_needed
 from datasources.datasets.table import DatasetTable
+from datasources.loader.headings import without_headings
 from datasources.loader.loader import Loader, Staged
 from datasources.loader.processor import rules_of
 from datasources.loader.tables import Table
@@ -27,8 +29,10 @@ from edl.data.inspection import FieldInspection
 from edl.data.names import match_names
 from edl.data.outcomes import Fate, Outcome
 from edl.data.shapes import UNSURVEYED, Shape
+from edl.data.single_cells import single_cells
 from edl.engine.superseding import leave_out
 from edl.models import Organization, Request
+from edl.states import Stage
 from edl.values import Convention, FieldType
 
 
@@ -64,8 +68,11 @@ class Load:
 
     def view(self, flow: Flow, batch: Batch, may_repeat: bool = True) -> tuple[Shape, Batch]:
         """The items in the table's field names, and a shape that reads each as its source column is read."""
+        is_unfitted = self.request is None or self.is_dry or self.request.stage != Stage.APPLY
+        if is_unfitted and isinstance(self.table, DatasetTable) and self.table.guessed_numbers:
+            self.table.imagine_text(self._shape(findings_of([batch])))
         types = self.types
-        names = match_names(batch.fields, dict.fromkeys((*self.table.key, *types)))
+        names = match_names(batch.fields, dict.fromkeys((*self.table.key, *types)), self.table.former_names)
         conventions = {
             field: flow.convention(self.place, field).as_dict()
             for field in batch.fields
@@ -78,8 +85,18 @@ class Load:
             conventions=conventions,
             duplicates=int(may_repeat),
         )
-        shape = Shape(findings, types, self.table.key, flow.shape.settings)
+        shape = Shape(findings, types, self.table.key, flow.shape.settings, self.table)
         return shape, shape.view(batch)
+
+    def _shape(self, findings: Findings) -> Shape:
+        return Shape(findings, self.types, self.table.key, Convention(), self.table)
+
+    def without_headings(self, flow: Flow, shape: Shape, batch: Batch) -> Batch:
+        """Whether a row has a single cell is judged in the input, whatever the pipes have added to it."""
+        if not flow.shape.findings.has_stray_cells:
+            return batch
+        cells = single_cells(flow.shape.findings, unbundled(flow.batch))
+        return without_headings(self.loader(shape), batch, cells, Outcome())
 
     def loader(self, shape: Shape) -> Loader:
         assert self.request is not None
@@ -132,14 +149,15 @@ class Load:
         """Whether no value could change the table's columns."""
         if not isinstance(self.table, DatasetTable):
             return True
-        field = self.table.fields.get(match_names([name], self.table.fields).get(name, name))
-        widens = field and field.typed == Field.Typed.INFERRED and field.type == FieldType.INTEGER
-        return bool(field) and field.typed != Field.Typed.OPEN and not widens  # type: ignore[union-attr]
+        field = self.table.fields.get(
+            match_names([name], self.table.fields, self.table.former_names).get(name, name)
+        )
+        return field is not None and field.typed != Field.Typed.OPEN and not field.is_guessed_number
 
     def fit(self, findings: Findings) -> None:
         if not isinstance(self.table, DatasetTable):
             return
-        shape = Shape(findings, self.types, self.table.key, Convention())
+        shape = self._shape(findings)
         if self.is_dry:
             self.table.imagine(types_needed(self.table.fields, shape))
         else:

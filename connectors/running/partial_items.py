@@ -15,6 +15,7 @@ from datasources.datasets.table import DatasetTable
 from edl.data.batches import Batch
 from edl.data.columns import Cells, cells_of, changed, repeated, spelling
 from edl.data.shapes import key_text
+from edl.data.targets import unpadded
 from edl.values import FieldType
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ class Completion:
             key: table.columns[key].type if key in table.columns else FieldType.TEXT for key in table.key
         }
         parts = {key: reader.parse(arriving, key, type) for key, type in types.items()}
-        keys = key_text([(part, types[key]) for key, part in parts.items()])
+        keys = key_text([(unpadded(part), types[key]) for key, part in parts.items()])
         found, values = stored_cells(table, parts, columns.values(), wanted=partial)
         stored = {}
         for name, column in columns.items():

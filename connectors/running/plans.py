@@ -10,7 +10,9 @@ from connectors.pipes.base import Need, Passing, Pipe, Sending, Trace, pipes
 from connectors.pipes.loading import Loading
 from connectors.pipes.reshaping import Explode, Group
 from connectors.pipes.routing import Keep, Split, Terminal
+from connectors.running.input_keys import KeyInInput
 from connectors.running.nested import Uses
+from datasources.loader.tables import Table
 from edl.data.columns import spelling
 from edl.data.findings import Findings
 from edl.data.names import folded, quoted
@@ -218,11 +220,14 @@ class Plan:
             if lacking := [n for n in sources if not any(spelling(fields, m) for m in (n, n.split(".")[0]))]:
                 yield f'The input has no field {quoted(lacking)}, which the pipe "{place.label}" names.'
 
-    def shape(self, findings: Findings, key: Mapping[str, str], settings: Convention) -> Shape:
+    def shape(
+        self, findings: Findings, key: Mapping[str, str], settings: Convention, table: Table | None = None
+    ) -> Shape:
         """How the input is read. Its fields keep their own spelling, since pipes find them in any case."""
         spelt = {name: spelling(findings.fields, name) or name for name in (*self.fields, *key)}
         types = {spelt[name]: type for name, type in {**self.fields, **key}.items()}
-        return Shape(findings, types, [spelt[name] for name in key], settings)
+        names = [spelt[name] for name in key]
+        return Shape(findings, types, names, settings, KeyInInput(table, names) if table else None)
 
     def key_in_input(self, place: Place, key: Mapping[str, str]) -> dict[str, str]:
         """A destination's key fields and their types in the input's terms, or nothing if it is made."""

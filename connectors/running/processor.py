@@ -31,6 +31,7 @@ from edl.data.columns import Cells, cells_of, changed, spelling
 from edl.data.findings import Findings
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape, key_text
+from edl.data.targets import unpadded
 from edl.data.types import Input
 from edl.engine.steering import park
 from edl.engine.superseding import leave_out, require_newer_lines
@@ -141,7 +142,8 @@ class ConnectorProcessor(Feeding):
         return self.plan.fields | self._key
 
     def shape_of(self, findings: Findings) -> Shape:
-        return self.plan.shape(findings, self._key, self.convention)
+        table = next((load.table for load in self.loads if load.place is self.keyed), None)
+        return self.plan.shape(findings, self._key, self.convention, table)
 
     @property
     def parallel(self) -> bool:  # type: ignore[override]
@@ -257,7 +259,7 @@ class ConnectorProcessor(Feeding):
         if self._main is None or target != self._queue:
             return []
         key, (_, batch) = self._main[1], reaching(self._main[0])
-        return [(batch, key_text([(cells_of(batch, field).text, FieldType.TEXT) for field in key]))]
+        return [(batch, key_text([(unpadded(cells_of(batch, field).text), FieldType.TEXT) for field in key]))]
 
     @property
     def mendable(self) -> bool:

@@ -125,6 +125,7 @@ class Window:
         with flow.working(load.place) as outcome:
             repeats = load.place is not processor.keyed or processor.shape.findings.duplicates > 0
             shape, arrived = load.view(flow, flow.reaching(load.place), repeats)
+            arrived = load.without_headings(flow, shape, arrived)
             shape.keys(arrived, outcome)
             batch = arrived.filter(outcome.accepts(arrived.positions))
             if len(batch) and self.request.came_back:

@@ -14,6 +14,8 @@ from edl.data.batches import Batch
 from edl.data.cells import Kind
 from edl.data.formats import read_input
 from edl.data.shapes import convention_of
+from edl.data.single_cells import filled_cells
+from edl.data.targets import unpadded
 from edl.data.types import Input, Reading
 from edl.errors import BadInput
 from edl.values import Convention, FieldType, Survey
@@ -82,7 +84,7 @@ class _Tally:
         self.kinds.update(kinds.unique())
         self.examples = self.examples or text.head(50).unique(maintain_order=True).head(_EXAMPLES).to_list()
         if self.hashes is not None:
-            self.hashes.append(hashes := text.hash())
+            self.hashes.append(hashes := unpadded(text).hash())
             if len(hashes) > 100 and hashes.n_unique() < len(hashes) / 2:
                 self.hashes = None
         for type in list(self.misfits):
@@ -156,7 +158,7 @@ class _Tally:
 def profile_of(source: Input, format: str, options: Mapping[str, Any]) -> Profile:
     reading, convention = Reading(size=50_000), convention_of(options, settings.TIME_ZONE)
     tallies: dict[str, _Tally] = {}
-    items, first = 0, Batch.of_items([])
+    items, headings, first = 0, 0, Batch.of_items([])
     with closing(read_input(source, reading, format, options)) as batches:
         for batch in batches:
             first = first if items else batch.slice(0, SHOWN_ROWS)
@@ -165,12 +167,16 @@ def profile_of(source: Input, format: str, options: Mapping[str, Any]) -> Profil
             if len(tallies) > MOST_COLUMNS:
                 raise BadInput(f'The wizard matches at most {MOST_COLUMNS} columns. Use "Submit a file".')
             sound = batch.filter(batch.problems.is_null())
+            if reading.noun == "Row" and (filled := filled_cells(sound) > 1).any():
+                # Headings and closing lines say nothing about the columns.
+                headings += len(sound) - int(filled.sum())
+                sound = sound.filter(filled)
             for name in batch.fields:
                 tallies[name].add(sound.text(name), sound.every_kind(name))
     if not items or not tallies:
         raise BadInput("The file has no rows to import.")
-    columns = [tally.column(items) for tally in tallies.values()]
-    if key := _key(columns, items):
+    columns = [tally.column(items - headings) for tally in tallies.values()]
+    if key := _key(columns, items - headings):
         key.type, key.remark, key.misfits = FieldType.TEXT.value, "", 0
     cells = zip(first.positions, *(map(_shown, first.text(name)) for name in tallies), strict=True)
     return Profile(

@@ -22,7 +22,7 @@ from connectors.wizard.profiles import Profile, profile_of
 from datasources.datasets.records import has_records
 from datasources.datasets.schema import define_dataset, drop_dataset, forget_fields
 from datasources.models import Dataset
-from edl.data.names import folded
+from edl.data.names import caseless
 from edl.data.types import Input
 from edl.engine.rehearsals import apply_dry_run
 from edl.engine.submission import submit
@@ -137,10 +137,10 @@ def save_mapping(draft: Draft, into: Dataset | str, matches: Sequence[Match], by
 
 
 def _descriptor(dataset: Dataset, matches: Sequence[Match]) -> dict[str, Any]:
-    known, targets = fields_of(dataset), {folded(match.field) for match in matches}
-    rename = {m.column: m.field for m in matches if m.field and folded(m.field) != folded(m.column)}
+    known, targets = fields_of(dataset), {caseless(match.field) for match in matches}
+    rename = {m.column: m.field for m in matches if m.field and caseless(m.field) != caseless(m.column)}
     # A column whose name another one takes is replaced by the renaming.
-    drop = [m.column for m in matches if not m.field and folded(m.column) not in targets]
+    drop = [m.column for m in matches if not m.field and caseless(m.column) not in targets]
     # A field that the dataset lacks gets its type this way, and is added only when the file is imported.
     # A name with a dot might be a path, until it is declared.
     typed = [
@@ -197,5 +197,5 @@ def _file(draft: Draft) -> Iterator[Input]:
 
 
 def _digest(draft: Draft) -> str:
-    names = sorted(folded(column["name"]) for column in draft.profile["columns"])
+    names = sorted(caseless(column["name"]) for column in draft.profile["columns"])
     return hashlib.sha256("\x1f".join(names).encode()).hexdigest()

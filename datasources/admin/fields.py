@@ -19,7 +19,7 @@ FIELDS_PER_PAGE = 50
 
 class FieldForm(StyledForm):
     name = forms.CharField(
-        help_text="The header, as files have it. After a rename, a file with the old header adds a new field."
+        help_text="The header, as files have it. After a rename, a file may still have the old one."
     )
     type = forms.ChoiceField(
         choices=Field._meta.get_field("type").choices or (),
@@ -69,7 +69,7 @@ class FieldPages(ConfinedAdmin):
     @page("Add a field", permission="change")
     def field(self, request: HttpRequest, dataset: Dataset) -> Any:
         known = _chosen(request, dataset) if "id" in request.GET else None
-        uses = uses_of(dataset, known.name) if known else []
+        uses = uses_of(dataset, known.name, f"{known.name} (renamed)") if known else []
         initial = known and forms.model_to_dict(known)
         form = (ChangeForm if known else FieldForm)(request.POST or None, initial=initial)
         if known and not uses:

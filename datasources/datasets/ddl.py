@@ -28,6 +28,8 @@ _INDEXES_ON = {
         SELECT DISTINCT m.name, m.sql FROM sqlite_master m, pragma_index_info(m.name) c
         WHERE m.type = 'index' AND m.tbl_name = %s AND c.name = %s""",
 }
+_SQLITE_DEFINITIONS = """
+    SELECT sql FROM sqlite_master WHERE tbl_name = %s AND sql IS NOT NULL ORDER BY type <> 'table'"""
 
 
 def sql_name(text: str, taken: Collection[str]) -> str:
@@ -96,6 +98,24 @@ def replace_column(table: str, field: Field, draft: str, type: FieldType) -> Non
     with _unless_in_use(field):
         for definition in others:
             _run(definition.replace("%", "%%"))
+
+
+def make_key_text(table: str, field: Field) -> None:
+    """Turn a key column of numbers into text. History spells keys as text, and so stays as it is."""
+    name, column = quote(table), quote(field.column)
+    with _unless_in_use(field):
+        if connection.vendor == "postgresql":
+            _run(f'ALTER TABLE {name} ALTER COLUMN {column} TYPE text COLLATE "C" USING {column}::text')
+            return
+        # SQLite cannot alter a column, so the table is made again, with its indexes and triggers.
+        with connection.cursor() as cursor:
+            cursor.execute(_SQLITE_DEFINITIONS, [table])
+            definition, *others = (statement.replace("%", "%%") for (statement,) in cursor.fetchall())
+        _run(f"CREATE TEMPORARY TABLE _widened AS SELECT * FROM {name}")
+        drop_table(table)
+        _run(definition.replace(_column(field), _column(Field(column=field.column, type=FieldType.TEXT)), 1))
+        for statement in (f"INSERT INTO {name} SELECT * FROM _widened", "DROP TABLE _widened", *others):
+            _run(statement)
 
 
 def drop_values(table: str, field: Field) -> None:

@@ -9,7 +9,8 @@ from datasources.datasets.locking import keep_loads_out, locked
 from datasources.datasets.schema import check_name, define_dataset
 from datasources.datasets.uses import uses_of
 from datasources.models import Dataset, Field
-from edl.data.names import folded
+from edl.data.columns import spelling
+from edl.data.names import caseless, folded
 from edl.errors import NotFound, Refused
 from edl.values import FieldType
 
@@ -69,8 +70,8 @@ def drop_field(field: Field) -> None:
 
 def field_named(dataset: Dataset, name: str) -> Field | None:
     """The field with this very name or, as for a file's headers, another spelling of it."""
-    alike = [field for field in dataset.fields.all() if folded(field.name) == folded(name)]
-    return next((field for field in alike if field.name == name or len(alike) == 1), None)
+    fields = {field.name: field for field in dataset.fields.all()}
+    return fields.get(spelling(fields, name) or "")
 
 
 def field_document(field: Field) -> dict[str, Any]:
@@ -97,7 +98,7 @@ def _current(field: Field) -> Dataset:
 def _require_free(dataset: Dataset, name: str, but: Field | None = None) -> None:
     if not name.strip():
         raise Refused("A field needs a name.")
-    if any(folded(other.name) == folded(name) for other in dataset.fields.all() if other != but):
+    if any(caseless(other.name) == caseless(name) for other in dataset.fields.all() if other != but):
         raise Refused(f'The dataset has a field "{name}" already.')
 
 
@@ -110,8 +111,14 @@ def _rename(dataset: Dataset, field: Field, name: str) -> None:
     keep_loads_out(dataset)
     dataset.key_fields = [name if part == field.name else part for part in dataset.key_fields]
     dataset.save(update_fields=["key_fields"])
+    # A former name stands for the field that had it last.
+    for other in dataset.fields.exclude(pk=field.pk):
+        kept = [old for old in other.former_names if folded(old) != folded(field.name)]
+        if kept != other.former_names:
+            Field.objects.filter(pk=other.pk).update(former_names=kept)
+    field.former_names = [old for old in (*field.former_names, field.name) if folded(old) != folded(name)]
     field.name = name
-    field.save(update_fields=["name"])
+    field.save(update_fields=["name", "former_names"])
 
 
 def _index(dataset: Dataset, field: Field, indexed: bool) -> None:

@@ -19,6 +19,7 @@ from datasources.safety.feeds import Feed
 from datasources.safety.options import FeedOptions
 from datasources.safety.samples import rejects_everything
 from edl.data.batches import Batch
+from edl.data.targets import ExactKeys, Target
 from edl.data.types import Input
 from edl.errors import NotFound, Refused
 from edl.models import Client, Process, Request
@@ -69,6 +70,10 @@ class DatasetProcessor(TableProcessor):
     def target(self) -> str:
         return self.dataset.target
 
+    def shape_target(self) -> Target:
+        """An edit or an undo names stored records."""
+        return ExactKeys()
+
     def stage(self, batch: Batch) -> Staged:
         self.table.scan_for(self.request, self.line)
         return super().stage(batch)
@@ -85,7 +90,12 @@ class LoadDataset(Feeding, DatasetProcessor):
         # Only the Request whose turn it is changes the fields that it uses, so a look in the turn holds.
         request, supplier = self.request, supplier_for(self.request, self.options)
         known = request.found.get("fields") if request.stage == Stage.APPLY else None
-        return DatasetTable(self.dataset, request.pk, supplier=supplier, fields=known)
+        table = DatasetTable(self.dataset, request.pk, supplier=supplier, fields=known)
+        table.guessed_numbers = set(table.guessed_numbers).difference(self._to_declare)
+        return table
+
+    def shape_target(self) -> Target:
+        return self.table
 
     @cached_property
     def feeds(self) -> list[Feed]:
@@ -103,6 +113,10 @@ class LoadDataset(Feeding, DatasetProcessor):
     def _to_declare(self) -> dict[str, FieldType]:
         types = self.request.pinned.get(DECLARES, {}).get("types", ())
         return {name: FieldType(type) for name, type in types}
+
+    def look_ahead(self) -> None:
+        super().look_ahead()
+        self.table.imagine_text(self.shape)  # The guards look before the dataset has made room.
 
     def prepare(self) -> None:
         super().prepare()

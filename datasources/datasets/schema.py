@@ -142,6 +142,8 @@ def _wider(field: Field, shape: Shape) -> FieldType | None:
     kinds = shape.kinds(field.name)
     if field.typed == Field.Typed.OPEN and kinds:
         return values.type_of(kinds)
+    if field.is_guessed_number and shape.declared.get(field.name) == FieldType.TEXT:
+        return FieldType.TEXT
     widens = field.may_widen and Kind.DECIMAL in kinds and field.name not in shape.key
     return FieldType.DECIMAL if widens else None
 
@@ -151,7 +153,11 @@ def _change_type(
 ) -> None:
     if field.indexed and type == FieldType.JSON:
         raise Refused(f'"{field.name}" has an index, which JSON cannot have. Remove the index first.')
-    if field.type != type and field.name in dataset.key_fields:
+    in_key = field.name in dataset.key_fields
+    if in_key and dataset.table and field.is_guessed_number and type == FieldType.TEXT:
+        require_idle(dataset, [Stage.APPLY])
+        ddl.make_key_text(dataset.table, field)
+    elif field.type != type and in_key:
         _clear_table(dataset, f'the type of its key field "{field.name}" cannot change')
     elif field.type != type and dataset.table:
         require_idle(dataset, [Stage.APPLY])
@@ -168,8 +174,8 @@ def _clear_table(dataset: Dataset, otherwise: str) -> None:
         raise Refused(f'The dataset "{dataset.key}" has records, so {otherwise}. Load into a new dataset.')
     if dataset.table:
         ddl.drop_table(dataset.table)
-        dataset.table = ""
-        dataset.save(update_fields=["table"])
+        dataset.table, dataset.has_padded_keys = "", False
+        dataset.save(update_fields=["table", "has_padded_keys"])
 
 
 def _add_fields(dataset: Dataset, new: list[Field]) -> None:

@@ -16,8 +16,10 @@ from datasources.signals import records_changed
 from edl import sql, values
 from edl.data.json_text import json_strings
 from edl.data.lookahead import LARGE_BYTES
+from edl.data.shapes import Shape
 from edl.models import Line, Request
-from edl.values import FieldType
+from edl.values import Convention, FieldType
+from edl.values.parsed import keeping
 
 #: The column that holds, as text by Field id, the fields that have no column of their own.
 MORE = "_more"
@@ -70,6 +72,9 @@ class DatasetTable(Table):
             MORE: sql_type(FieldType.JSON),
             tags.TAGS: "text",
         }
+        self.has_padded_keys = dataset.has_padded_keys
+        self.guessed_numbers = [name for name, field in self.fields.items() if field.is_guessed_number]
+        self.former_names = {old: name for name, field in self.fields.items() for old in field.former_names}
 
     def imagine(self, types: Mapping[str, FieldType]) -> None:
         """For a dry run: go on as if the fields had these types, and the new ones were there and empty."""
@@ -77,6 +82,21 @@ class DatasetTable(Table):
         for name, type in types.items():
             field = self.fields.setdefault(name, Field(name=name, column=f"_new{len(self.fields)}"))
             self.columns[name] = Column(field.column or f"_{field.pk}", type, sql_type(type))
+
+    def imagine_text(self, shape: Shape) -> None:
+        """Until the dataset has made room, go on as if the fields that this input widens were text."""
+        wider = [name for name in self.guessed_numbers if shape.declared.get(name) == FieldType.TEXT]
+        self.imagine(dict.fromkeys(wider, FieldType.TEXT))
+
+    def rows_of(self, columns: Mapping[str, pl.Series], **more: pl.Series) -> sql.Rows:
+        """A key that is only imagined as text finds the number that is spelt just so, and no other."""
+        keys = self.keys_of(columns)
+        for name, text in keys.items():
+            if self.fields[name].is_guessed_number and self.columns[name].type == FieldType.TEXT:
+                type = FieldType(self.fields[name].type)
+                numbers = values.parse(text, None, type, Convention(decimal_mark=".")).values
+                keys[name] = keeping(numbers, values.normalised(numbers, type).eq_missing(text))
+        return super().rows_of(keys, **more)
 
     def compare(self, keys: Mapping[str, pl.Series], digests: pl.Series) -> pl.Series:
         if not self.name:

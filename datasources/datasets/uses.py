@@ -42,7 +42,8 @@ def options_naming(options: Mapping[str, Any], name: str) -> list[str]:
 class Loads(FieldUser):
     def uses(self, dataset: Dataset, name: str, successor: str) -> Iterator[str]:
         def has_it(headers: list[str] | None) -> bool:
-            return folded(name) in map(folded, headers or ())
+            """A renamed field still answers to its old header."""
+            return not successor and folded(name) in map(folded, headers or ())
 
         loaders = Configuration.objects.filter(client=dataset.client_id, process__processor="load-dataset")
         for configuration in loaders.select_related("process").order_by("process__key"):

@@ -8,6 +8,7 @@ from typing import Any
 from django import forms
 
 from edl.data import limits
+from edl.data.names import folded
 from edl.data.options import ReadingOptions
 from edl.data.types import Reading
 from edl.errors import BadInput
@@ -91,11 +92,11 @@ def _header(number: int, cells: list[str], body: list[list[str]]) -> Header:
 
 def _by_names(rows: list[list[str]], reading: Reading) -> int | None:
     """The first row with most of the expected names that any has: a key field at least, or two others."""
-    keys = {name.strip().casefold() for name in reading.key_fields}
-    known = reading.expected_names
+    keys = set(map(folded, reading.key_fields))
+    known = set(map(folded, reading.expected_names))
     scores = []
     for row in rows:
-        found = known.intersection(cell.casefold() for cell in row)
+        found = known.intersection(map(folded, filter(None, row))) if known else set()
         scores.append(len(found) if found & keys or len(found) > 1 else 0)
     best = max(scores)
     return next((number for number, score in enumerate(scores, 1) if 2 * score > best), None)

@@ -12,7 +12,6 @@ from datasources.loader.comparing import differs
 from datasources.loader.records import Records, Stored
 from datasources.loader.rehearsals import noted
 from datasources.loader.tables import Table
-from edl import values
 from edl.data.batches import Batch
 from edl.data.cells import to_json
 from edl.data.outcomes import Fate, Outcome
@@ -46,7 +45,7 @@ class Loader:
     def stage(self, batch: Batch) -> Staged:
         """Read and check the items, whose keys must be good. This needs no transaction."""
         outcome, shape = Outcome(), self.shape
-        key_values = self._key_values(batch)
+        key_values = shape.key_values(batch)
         keys = key_text([(part, shape.type(field)) for field, part in key_values.items()])
         repeats = shape.findings.duplicates > 0 and keys.n_unique() < len(keys)
         digests = self._digests(batch)
@@ -63,8 +62,9 @@ class Loader:
             if same.any():
                 batch = batch.filter(~same)
                 keys, digests, expected = (column.filter(~same) for column in (keys, digests, expected))
+                key_values = {field: part.filter(~same) for field, part in key_values.items()}
         records = Records(
-            keys, batch.positions, batch.deletes, *self._parse(batch, outcome), digests, expected
+            keys, batch.positions, batch.deletes, *self._parse(batch, key_values, outcome), digests, expected
         )
         for field in (edited := self._edited(records)):
             records = list_edits.checked(records, field, outcome)
@@ -104,6 +104,17 @@ class Loader:
             outcome.mark(fate, positions)
         return outcome
 
+    def known_keys(self, batch: Batch) -> pl.Series:
+        """Those of the items' keys that the table has. The keys must be good."""
+        keys, outcome, parts = self.shape.keys(batch), Outcome(), self.shape.key_values(batch)
+        records = Records(
+            keys, batch.positions, batch.deletes, parts, {}, batch.positions, keys.is_not_null()
+        )
+        records = self.table.check(records, outcome)
+        if not len(records := records.filter(outcome.accepts(records.positions))):
+            return keys.clear()
+        return records.keys.gather(self.table.fetch(records, [], lock=False)[0])
+
     def supplied(self, batch: Batch) -> Batch:
         """The items without the empty cells that leave the stored value alone."""
         fields = [field for field in batch.fields if self.rules.empty_keeps and field in self.table.columns]
@@ -118,16 +129,10 @@ class Loader:
             if self.table.columns[field].type == FieldType.JSON and list_edits.has_edits(column)
         ]
 
-    def _key_values(self, batch: Batch) -> dict[str, pl.Series]:
-        """A decimal key is stored without trailing zeros, since SQLite compares it as text."""
-        typed = {field: self.shape.parse(batch, field) for field in self.shape.key}
-        return {
-            field: values.normalised(part, self.shape.type(field)) if part.dtype == pl.String else part
-            for field, part in typed.items()
-        }
-
-    def _parse(self, batch: Batch, outcome: Outcome) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
-        columns, has = self._key_values(batch), {}
+    def _parse(
+        self, batch: Batch, key_values: dict[str, pl.Series], outcome: Outcome
+    ) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
+        columns, has = dict(key_values), {}
         others = [field for field in batch.fields if field not in columns and field in self.table.columns]
         if batch.deletes.any():
             batch = batch.without(dict.fromkeys(others, batch.deletes))

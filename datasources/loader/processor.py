@@ -10,12 +10,17 @@ import polars as pl
 from django import forms
 
 from datasources.loader.deleting import marked_when, require_fields
+from datasources.loader.headings import without_headings
 from datasources.loader.loader import Loader, Rules, Staged
 from datasources.loader.tables import Table
 from edl.data.batches import Batch
 from edl.data.cell_readers import CellReader
 from edl.data.deletions import with_problems
+from edl.data.findings import Findings
 from edl.data.outcomes import Outcome
+from edl.data.shapes import Shape
+from edl.data.single_cells import single_cells
+from edl.data.targets import Target
 from edl.expressions.fields import ExpressionField
 from edl.expressions.trees import BOOLEAN
 from edl.options import OptionsForm
@@ -74,6 +79,17 @@ class TableProcessor(Processor):
     def fields(self) -> Mapping[str, str]:  # type: ignore[override]
         return {field: column.type for field, column in self.table.columns.items()}
 
+    @property
+    def needs_key(self) -> bool:  # type: ignore[override]
+        """A heading needs none. Where there may be some, `records_in` checks the keys."""
+        return not self.shape.findings.has_stray_cells
+
+    def shape_of(self, findings: Findings) -> Shape:
+        return Shape(findings, self.fields, self.key, self.convention, self.shape_target())
+
+    def shape_target(self) -> Target:
+        return self.table
+
     @cached_property
     def loader(self) -> Loader:
         rules = replace(rules_of(self.options, self.request.dry_run), edits=self.applies_edits)
@@ -95,7 +111,19 @@ class TableProcessor(Processor):
             require_fields(self.options["delete_when"], list(sent))
 
     def stage(self, batch: Batch) -> Staged:
-        return self.loader.stage(batch)
+        batch = self.records_in(batch, others := Outcome())
+        staged = self.loader.stage(batch)
+        staged.outcome.add(others)
+        staged.outcome.marks += others.marks
+        return staged
+
+    def records_in(self, batch: Batch, outcome: Outcome) -> Batch:
+        """Without the headings, which are skipped, and the items that have no usable key."""
+        if self.needs_key:
+            return batch
+        batch = without_headings(self.loader, batch, single_cells(self.shape.findings, batch), outcome)
+        self.shape.keys(batch, outcome)
+        return batch.filter(outcome.accepts(batch.positions))
 
     def process_batch(self, batch: Staged) -> Outcome:
         return self.loader.apply(batch)

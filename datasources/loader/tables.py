@@ -8,10 +8,12 @@ import polars as pl
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from datasources.loader.padded_keys import stored_spellings
 from datasources.loader.records import Records, Stored
 from edl import sql, values
 from edl.data.outcomes import Outcome
 from edl.data.shapes import key_text
+from edl.data.targets import Target
 from edl.values import FieldType
 
 
@@ -23,11 +25,15 @@ class Column:
     sql_type: str
 
 
-class Table:
+class Table(Target):
     #: The table's own bookkeeping columns, which `fetch` reads into `Stored.marks`.
     marks: Mapping[str, type[pl.DataType]] = {}
     #: Goes into every digest.
     supplier = ""
+    #: Whether some keys are stored with padding, and an index finds them without it.
+    has_padded_keys = False
+    #: The latest question to `stored_keys` and its answer, since each step asks about the same window.
+    _last_keys: tuple[pl.DataFrame, dict[str, pl.Series]] | None = None
 
     def __init__(
         self, name: str, columns: Mapping[str, Column], key: Sequence[str], alias: str = DEFAULT_DB_ALIAS
@@ -39,6 +45,14 @@ class Table:
     @property
     def connection(self) -> BaseDatabaseWrapper:
         return connections[self.alias]
+
+    def stored_keys(self, given: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
+        if not self.name:
+            return super().stored_keys(given)
+        asked, last = pl.DataFrame(dict(given)), self._last_keys
+        if last is None or last[0].schema != asked.schema or not last[0].equals(asked):
+            last = self._last_keys = asked, stored_spellings(self, given)
+        return dict(last[1])
 
     def compare(self, keys: Mapping[str, pl.Series], digests: pl.Series) -> pl.Series | None:
         """For each key: true if its row has this digest, false if another, null if there seems to be no row.

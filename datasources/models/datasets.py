@@ -19,6 +19,8 @@ class Dataset(Owned):
     key_fields = models.JSONField(help_text="The fields that together identify a record.")
     #: Empty until the key fields' types are known, which may be only at the first load.
     table = models.CharField("SQL table", max_length=63, blank=True, editable=False)
+    #: Whether it has records from before keys were trimmed whose keys have padding.
+    has_padded_keys = models.BooleanField(default=False, db_default=False, editable=False)
 
     objects = DatasetManager()
 
@@ -53,6 +55,8 @@ class Field(models.Model):
     indexed = models.BooleanField(
         default=False, help_text="Makes SQL queries by this field faster, and loads a little slower."
     )
+    #: The names that it had before it was renamed. An input may still use them.
+    former_names = models.JSONField(default=list, editable=False)
     retyped_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
@@ -61,6 +65,11 @@ class Field(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_guessed_number(self) -> bool:
+        """Whether a load turns it into a text field when a value arrives that a number would spoil."""
+        return self.typed == self.Typed.INFERRED and self.type in (FieldType.INTEGER, FieldType.DECIMAL)
 
     @property
     def may_widen(self) -> bool:

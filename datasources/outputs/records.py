@@ -40,7 +40,8 @@ class DatasetRecords(OutputRecords):
             items = [{name: value for name, value in item.items() if value is not None} for item in items]
         table = self.table
         types = {field: column.type for field, column in table.columns.items()}
-        shape = Shape(Findings(fields=field_names(items)), types, table.key, Convention(decimal_mark="."))
+        findings = Findings(fields=field_names(items))
+        shape = Shape(findings, types, table.key, Convention(decimal_mark="."), table)
         named = [shape.spellings.get(field, field) for field in table.key]
         keys = shape.keys(shape.view(Batch.of_items([{n: item.get(n) for n in named} for item in items])))
         distinct = keys.drop_nulls().unique()
@@ -90,7 +91,7 @@ class DatasetRecords(OutputRecords):
     def _names(self, output: ConfigurationOutput) -> dict[str, str]:
         """The key and the fields that the output has sent, each with the output's spelling of it."""
         table, sent = self.table, output.sent_fields.get(self.target) or []
-        matched = match_names(sent, table.columns)
+        matched = match_names(sent, table.columns, table.former_names)
         names = {field: field for field in table.key} | {matched.get(name, name): name for name in sent}
         return {field: name for field, name in names.items() if field in table.columns}
 

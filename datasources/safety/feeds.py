@@ -15,6 +15,7 @@ from edl.data.batches import Batch
 from edl.data.names import folded, match_names
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape
+from edl.data.single_cells import headings, single_cells
 from edl.engine.error_lines import items_of
 from edl.engine.supplies import LEFT_OUT, kept_supplies
 from edl.errors import Refused
@@ -62,6 +63,8 @@ class Feed:
             return keys
         # An item that has anything in it, and no usable key, may be any record's.
         rest = batch.filter(batch.positions.is_in(items.positions.filter(keys.is_null()).implode()))
+        titles = headings(single_cells(self.processor.shape.findings, rest))
+        rest = rest.filter(~rest.positions.is_in(titles.implode()))
         filled = any((rest.text(field).str.strip_chars() != "").any() for field in rest.fields)
         return None if filled or rest.problems.is_not_null().any() else keys.drop_nulls()
 

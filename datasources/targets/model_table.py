@@ -20,6 +20,7 @@ from datasources.targets.processor import checked_key
 from datasources.targets.references import Reference, Unclear, reference
 from edl import sql, values
 from edl.data.outcomes import Outcome
+from edl.data.targets import Target
 from edl.errors import Refused, Reject
 from edl.values import FieldType
 
@@ -76,6 +77,11 @@ class ModelTable(ExistingTable):
     @property
     def input_key(self) -> list[str]:
         return [part for name in self.key for part in self._inputs(name)]
+
+    def stored_keys(self, given: Mapping[str, pl.Series]) -> dict[str, pl.Series]:
+        """A natural key stands in another table, and cannot be looked up in this one."""
+        direct = self.references.keys().isdisjoint(self.key)
+        return super().stored_keys(given) if direct else Target().stored_keys(given)
 
     def _inputs(self, name: str) -> dict[str, BoundedColumn]:
         return self.references[name].inputs if name in self.references else {name: self.columns[name]}

@@ -87,7 +87,7 @@ class TargetProcessor(TableProcessor):
             )
 
     def stage(self, batch: Batch) -> Any:
-        strays = Outcome()
+        batch = self.records_in(batch, strays := Outcome())
         for name in self._unknown():
             strays.reject_items(
                 batch.positions.filter(batch.has(name)), f"{self.name} cannot load this field.", name
@@ -95,6 +95,7 @@ class TargetProcessor(TableProcessor):
         batch = batch.filter(strays.accepts(batch.positions))
         staged: Staged = self.loader.stage(batch.only(self.shape.declared))
         staged.outcome.add(strays)
+        staged.outcome.marks += strays.marks
         return staged
 
 

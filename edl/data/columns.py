@@ -12,7 +12,7 @@ from edl import values
 from edl.data.batches import Batch
 from edl.data.cells import ABSENT, Kind, from_json, to_cell, to_cells, to_json
 from edl.data.json_text import json_strings
-from edl.data.names import folded
+from edl.data.names import caseless, folded
 from edl.values import FieldType
 
 _folded = lru_cache(maxsize=20_000)(folded)
@@ -88,11 +88,13 @@ def same(one: str, other: str) -> bool:
 
 
 def spelling(names: Collection[str], name: str) -> str | None:
-    """The one of these names that is meant: the exact one, or else the only one in another letter case."""
+    """The one of these names that is meant: the exact one, or else the only closest spelling of it."""
     if name in names:
         return name
     fold = _folded(name)
     found = [other for other in names if _folded(other) == fold]
+    if len(found) > 1:
+        found = [other for other in found if caseless(other) == caseless(name)]
     return found[0] if len(found) == 1 else None
 
 

@@ -18,6 +18,12 @@ class Findings:
     #: Every field as the input spells it, in order, and the kinds of its values that are not null.
     fields: list[str] = field(default_factory=list)
     kinds: dict[str, list[int]] = field(default_factory=dict)
+    #: The fields with text such as `007`, and those with text that is anything but a plain whole number.
+    leading_zeros: list[str] = field(default_factory=list)
+    not_whole_numbers: list[str] = field(default_factory=list)
+    #: Whether any item has just one cell that is not blank, and whether any has more.
+    single_cells: bool = False
+    several_cells: bool = False
     #: The decimal mark or date order of each field or path, and the type that it was surveyed as.
     conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
     surveyed: dict[str, str] = field(default_factory=dict)
@@ -32,6 +38,11 @@ class Findings:
     def is_table(self) -> bool:
         """Whether its text stood in a table's cells, which spell JSON out."""
         return self.noun == "Row" or bool(self.used.get(FROM_TABLE))
+
+    @property
+    def has_stray_cells(self) -> bool:
+        """Whether it is a table in which rows with a single cell stand among filled ones."""
+        return self.noun == "Row" and self.single_cells and self.several_cells
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

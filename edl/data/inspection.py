@@ -1,6 +1,7 @@
 """Looking at every batch of an input before any is applied: its fields, their spellings, its keys."""
 
 from collections.abc import Callable, Mapping
+from itertools import compress
 from typing import Any
 
 import polars as pl
@@ -9,10 +10,14 @@ from edl.data.batches import Batch
 from edl.data.cells import Kind
 from edl.data.findings import Findings
 from edl.data.shapes import Shape
+from edl.data.single_cells import filled_cells
 from edl.data.types import dialect_of
 from edl.values import Convention, Survey
+from edl.values.parsed import keeping
 
 _NAMED_DUPLICATES = 10
+_LEADING_ZERO = r"^\s*0[0-9][0-9.,]*\s*$"
+_WHOLE_NUMBER = r"^\s*(?:(?:0|-?[1-9][0-9]{0,17})(?:[.,]00?)?)?\s*$"
 
 
 class FieldInspection:
@@ -32,17 +37,49 @@ class FieldInspection:
         self.shape = shape_of(findings)
 
     def add(self, batch: Batch) -> None:
-        if self._note_kinds(batch):
+        self._note_single_cells(batch)
+        if self._note_kinds(batch) | self._note_codes(batch):
             self.shape = self._shape_of(self.findings)
         for field, type in self.shape.to_survey().items():
             if field in batch and self._decided.get(field) != type:
                 self._survey.add(field, type, batch.text(field), batch.kinds(field))
                 self.findings.surveyed[field] = type.value
+        for field in batch.fields if self._survey.has_ambiguous_numbers else ():
+            if field not in self.findings.surveyed:
+                self._survey.add_other(batch.text(field))
 
     def decide(self) -> None:
         self.findings.conventions |= self._survey.decide(
             self.findings.decimal_hint, dialect_of(self.findings.used)
         )
+
+    def _note_single_cells(self, batch: Batch) -> None:
+        if not (self.findings.single_cells and self.findings.several_cells):
+            counts = filled_cells(batch)
+            self.findings.single_cells |= (counts == 1).any()
+            self.findings.several_cells |= (counts > 1).any()
+
+    def _note_codes(self, batch: Batch) -> bool:
+        """Note the text that a field of numbers could not hold as it is written."""
+        zeros, others = self.findings.leading_zeros, self.findings.not_whole_numbers
+        has_zeros, has_others = set(zeros), set(others)
+        fields = [f for f in batch.fields if f not in has_zeros and Kind.TEXT in self.findings.kinds[f]]
+        if not fields:
+            return False
+        batch = batch.filter(batch.problems.is_null())
+        texts, checks = {}, []
+        for number, field in enumerate(fields):
+            text, kinds = batch.text(field), batch.kinds(field)
+            texts[f"{number}"] = text if kinds is None else keeping(text, kinds == Kind.TEXT.value)
+            cells = pl.col(f"{number}").str
+            checks.append((zeros, field, cells.contains(_LEADING_ZERO).any()))
+            if field not in has_others:
+                checks.append((others, field, ~cells.contains(_WHOLE_NUMBER).all()))
+        # In one call, since each costs as much for one item as for thousands.
+        found = pl.DataFrame(texts).select(check.alias(f"{n}") for n, (*_, check) in enumerate(checks)).row(0)
+        for noted, field, _ in compress(checks, found):
+            noted.append(field)
+        return any(found)
 
     def _note_kinds(self, batch: Batch) -> bool:
         changed = False
@@ -78,7 +115,7 @@ class KeyInspection:
 
     def add(self, shape: Shape, batch: Batch) -> None:
         self._signatures.add(shape.key_signature())
-        self._hashes.append(shape.keys(shape.view(batch)).drop_nulls().hash())
+        self._hashes.append(shape.keys(shape.view(batch), look_up=False).drop_nulls().hash())
 
     def agrees_with(self, shape: Shape) -> bool:
         """False if later batches changed how keys are read, so that the earlier ones must be read again."""
@@ -103,7 +140,8 @@ class KeyInspection:
         found = pl.DataFrame({"hash": everything[places], "batch": ends.search_sorted(places, side="right")})
         named = found.unique("hash", keep="first", maintain_order=True).head(_NAMED_DUPLICATES)
         for (index,), part in named.group_by("batch", maintain_order=True):
-            keys = shape.keys(shape.view(batch_at(index))).drop_nulls().unique(maintain_order=True)
+            keys = shape.keys(shape.view(batch_at(index)), look_up=False)
+            keys = keys.drop_nulls().unique(maintain_order=True)
             findings.duplicate_keys += keys.filter(keys.hash().is_in(part["hash"].implode())).to_list()
         later = found.filter(pl.col("batch") > pl.col("batch").min().over("hash"))
         return later.get_column("batch").unique().to_list()

@@ -14,7 +14,9 @@ from edl.data.findings import STATED, Findings
 from edl.data.json_text import json_strings
 from edl.data.names import match_names
 from edl.data.outcomes import Outcome
+from edl.data.targets import Target
 from edl.values import Convention, FieldType
+from edl.values.numbers import SHORTENED, shortened_codes
 
 #: An index entry on PostgreSQL holds about 2,700 bytes.
 MAX_KEY_BYTES = 2000
@@ -45,15 +47,32 @@ def key_text(parts: Sequence[tuple[pl.Series, FieldType]]) -> pl.Series:
 
 class Shape:
     def __init__(
-        self, findings: Findings, types: Mapping[str, str], key: Sequence[str], settings: Convention
+        self,
+        findings: Findings,
+        types: Mapping[str, str],
+        key: Sequence[str],
+        settings: Convention,
+        target: Target | None = None,
     ) -> None:
+        self.target = target or Target()
         self.findings = findings
         self.key = tuple(key)
         self.settings = settings
         self.declared = {name: FieldType(type) for name, type in types.items()}
-        self._names = match_names(findings.fields, dict.fromkeys((*key, *types)))
+        self._names = match_names(findings.fields, dict.fromkeys((*key, *types)), self.target.former_names)
         #: Each field of the input, by the Process's name for it, with the input's spelling.
         self.spellings = {self._names.get(name, name): name for name in findings.fields}
+        for field in self.target.guessed_numbers:
+            if field in self.spellings and field in self.declared and self._needs_text(field):
+                self.declared[field] = FieldType.TEXT
+
+    def _needs_text(self, field: str) -> bool:
+        """No number keeps a leading zero, and a key must take whatever the input has."""
+        name, findings = self.spellings[field], self.findings
+        if field not in self.key:
+            return name in findings.leading_zeros
+        held = {Kind.TEXT, Kind.INTEGER, values.KIND_OF[self.declared[field]]}
+        return name in findings.not_whole_numbers or bool(self.kinds(field) - held - {Kind.JSON, Kind.ABSENT})
 
     def view(self, batch: Batch) -> Batch:
         """The batch with its fields spelt as the Process spells them. The methods below take such a view."""
@@ -131,17 +150,36 @@ class Shape:
 
     def items(self, batch: Batch, typed: Mapping[str, pl.Series] | None = None) -> list[Item]:
         """The items as dicts, with declared fields typed. `typed` spares parsing them again."""
-        typed = self.parse_declared(batch) if typed is None else typed
+        typed = dict(self.parse_declared(batch) if typed is None else typed)
+        if texts := [field for field in self.key if field in batch and self.type(field) == FieldType.TEXT]:
+            keys = self.key_values(batch, look_up=False)
+            typed |= {field: keys[field] for field in texts if field in typed or batch.kinds(field) is None}
         return batch.items({field: values.to_python(typed[field], self.type(field)) for field in typed})
 
-    def keys(self, batch: Batch, outcome: Outcome | None = None) -> pl.Series:
+    def key_values(
+        self, batch: Batch, outcome: Outcome | None = None, *, look_up: bool = True
+    ) -> dict[str, pl.Series]:
+        """The typed key fields as the target has them. Without `look_up` they are trimmed, with no query."""
+        given = {field: self.parse(batch, field, outcome) for field in self.key}
+        for field, part in given.items():
+            if self.type(field) == FieldType.DECIMAL:  # SQLite compares it as text.
+                given[field] = values.normalised(part, FieldType.DECIMAL)
+        return (self.target if look_up or self.target.has_exact_keys else Target()).stored_keys(given)
+
+    def keys(self, batch: Batch, outcome: Outcome | None = None, *, look_up: bool = True) -> pl.Series:
         """Each item's key as text. Where an item has no usable key it is null, and rejected in `outcome`."""
         outcome = outcome or Outcome()
         parts = []
-        for field in self.key:
-            part = self.parse(batch, field, outcome)
+        for field, part in self.key_values(batch, outcome, look_up=look_up).items():
             if part.dtype == pl.String and (blank := part.str.strip_chars_start() == "").any():
                 part = part.set(blank.fill_null(False), None)
+            if part.dtype == pl.String and not self.target.has_exact_keys:
+                written = part if self.type(field) == FieldType.TEXT else batch.text(field).str.strip_chars()
+                if (lost := shortened_codes(written)).any():
+                    outcome.reject_values(
+                        batch.positions.filter(lost), field, written.filter(lost), SHORTENED
+                    )
+                    part = part.set(lost, None)
             if part.has_nulls():
                 missing = batch.positions.filter(part.is_null())
                 outcome.reject_items(missing, "The key is missing.", field)

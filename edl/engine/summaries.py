@@ -17,10 +17,13 @@ from django.db.models import (
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Coalesce, Concat, Now
 
+from edl.data.findings import Findings
 from edl.data.names import quoted
+from edl.data.single_cells import single_cells
 from edl.engine import readiness
-from edl.models import Request
+from edl.models import Line, Request
 from edl.models.requests import in_queue, one_ahead
+from edl.processor import processor_for
 from edl.states import Stage, Status
 
 
@@ -43,7 +46,25 @@ def summary(request: Request, failures: Sequence[str] = ()) -> str:
         some = "" if len(keys) == duplicates else ", among them"
         noun = "duplicate key" if duplicates == 1 else "duplicate keys"
         sentences.append(f"The input has {duplicates:,} {noun}{some}: {quoted(keys)}.")
+    if request.skipped and Findings(**request.reading).has_stray_cells:
+        sentences += _skipped_single_cells(request)
     return " ".join([*sentences, *failures])
+
+
+def _skipped_single_cells(request: Request) -> list[str]:
+    """A sentence that names the headings and closing lines, of which no record was made."""
+    processor, findings, texts = processor_for(request), Findings(**request.reading), []
+    rejected = set(request.lines.filter(single=True).values_list("position", flat=True))
+    for pk, unapplied in list(
+        request.lines.filter(single=False).order_by("pk").values_list("pk", "unapplied")
+    ):
+        if (skipped := set(unapplied or ()) - rejected) and (batch := Line(pk=pk).batch()):
+            rows = processor.as_they_came(batch.filter(batch.positions.is_in(list(skipped))))
+            texts += single_cells(findings, rows).get_column("text").to_list()
+    rows_were = (
+        "1 row with a single cell was" if len(texts) == 1 else f"{len(texts):,} rows with a single cell were"
+    )
+    return [f"{rows_were} skipped: {quoted(texts)}."] if texts else []
 
 
 def waiting_for(request: Request, stoppage: str = "") -> str:

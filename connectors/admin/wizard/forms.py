@@ -17,7 +17,7 @@ from edl.access import organizations_of
 from edl.admin import DropWidget, StyledForm
 from edl.admin.processes import READING
 from edl.admin.widgets import style
-from edl.data.names import folded, quoted
+from edl.data.names import caseless, quoted
 from edl.models import Organization
 from edl.models.keys import validate_key
 from edl.values import FieldType
@@ -141,13 +141,13 @@ class MatchForm(StyledForm):
             self.matches.append(
                 steps.Match(column.name, field, given[f"type{number}"], bool(given.get(f"key{number}")))
             )
-        taken = Counter(folded(match.field) for match in self.matches if match.field)
-        if twice := [match.column for match in self.matches if taken[folded(match.field)] > 1]:
+        taken = Counter(caseless(match.field) for match in self.matches if match.field)
+        if twice := [match.column for match in self.matches if taken[caseless(match.field)] > 1]:
             self.add_error(None, f"The columns {quoted(twice)} go to the same field. Give each its own.")
         if self.dataset is None:
             if not any(match.is_key and match.field for match in self.matches):
                 self.add_error(None, "Choose the key: the column, or the columns, that tell the rows apart.")
-        elif lacking := [name for name in self.dataset.key_fields if folded(name) not in taken]:
+        elif lacking := [name for name in self.dataset.key_fields if caseless(name) not in taken]:
             self.add_error(None, f"Choose the column for {quoted(lacking)}, which is the dataset's key.")
 
 

@@ -61,3 +61,9 @@ def test_columns_are_matched_by_name_and_doubtful_ones_are_not():
 
 def test_a_file_s_date_becomes_a_wildcard():
     assert name_pattern("prices_2026-01-04.v2.mp3") == "prices_*.v*.mp3"
+
+
+def test_headings_and_padding_do_not_spoil_the_suggestions(profile):
+    found = profile("stock,sku\nDairy,\n1,A1\nBakery,\n22,B2\n333,B2 \n4,C\n5,D\n")
+    assert [(column.type, column.misfits) for column in found.columns] == [("integer", 0), ("text", 0)]
+    assert (found.key, found.columns[1].repeats) == ("sku", 1)

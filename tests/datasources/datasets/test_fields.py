@@ -80,7 +80,7 @@ def test_a_change_is_refused_while_a_worker_has_a_load_and_one_that_waits_sees_i
         worker.start()
         worker.join(0.5)
     worker.join()
-    assert records(dataset) == [{"sku": "a", "cost": 1, "price": "02"}]
+    assert records(dataset) == [{"sku": "a", "cost": 2}]
 
 
 def test_apply_renames_indexes_and_drops_only_with_force(db, apply, dump):

@@ -25,7 +25,7 @@ def test_every_type_comes_back_exactly_and_a_second_spelling_changes_nothing():
     head = "sku,i,d,f,b,day,at,j,free\n"
     exact = "12345678901234567890.123456789012345678900"
     first = f'007,1,{exact},0.30000000000000004,yes,2026-01-02,2026-01-02T03:04:05.5Z,"{{""a"":1,""b"":2}}",00123\n'
-    assert counts(run(dataset, head + first + "008,,,,,,,,\n")) == {"read": 2, "created": 2}
+    assert counts(run(dataset, head + first + "008,,,,,,,,x\n")) == {"read": 2, "created": 2}
     full, empty = records(dataset)
     assert full == {
         "sku": "007",
@@ -38,7 +38,7 @@ def test_every_type_comes_back_exactly_and_a_second_spelling_changes_nothing():
         "j": {"a": 1, "b": 2},
         "free": "00123",
     }
-    assert set(empty.values()) == {"008", None}
+    assert set(empty.values()) == {"008", "x", None}
     again = f'007,1.0,{exact[:-2]},3.0000000000000004e-1,TRUE,2.1.2026,2026-01-02 04:04:05.5+01:00,"{{""b"": 2, ""a"": 1}}",00123\n'
     assert counts(run(dataset, head + again)) == {"read": 1, "unchanged": 1}
 

@@ -124,8 +124,9 @@ def test_a_window_of_nothing_but_bad_items_is_rejected(loading):
 
 
 def test_a_row_may_refer_to_an_earlier_row_of_its_own_file(loading):
-    request = run(loading("shop.Brand", ["code"]), "code,parent\nz,\nb,z\nc,later\na,b\nlater,")
-    assert errors(request) == ['Row 4, parent: "later" is not the code of any brand.']
+    rows = [("z", None), ("b", "z"), ("c", "later"), ("a", "b"), ("later", None)]
+    request = run(loading("shop.Brand", ["code"]), [{"code": code, "parent": up} for code, up in rows])
+    assert errors(request) == ['Item 3, parent: "later" is not the code of any brand.']
     assert Brand.objects.get(code="a").parent.parent.code == "z"
 
 
@@ -152,6 +153,7 @@ def test_a_natural_key_of_several_fields_comes_in_a_column_for_each(database, lo
     feed = "text,offer.product,offer.quantity\nTen,A,10\nNone,,\nFive,A,5\nHalf,A,\nOther,B,1\n"
     assert '"offer.product" names its row' in run(loading("shop.Remark", ["text"]), feed).response
     process = loading("shop.Remark", ["text"], references={"offer.product": "sku"})
+    run(process, [{"text": "None", "offer.product": "A", "offer.quantity": 1}])
     cause = "is not the product and quantity of any offer."
     assert errors(run(process, feed)) == [
         f'Row {row}, offer: "{key}" {cause}' for row, key in [(4, "A, 5"), (5, "A, "), (6, "B, 1")]

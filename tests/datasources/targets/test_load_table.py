@@ -86,7 +86,7 @@ def test_absent_fields_get_the_database_s_defaults_and_are_left_alone_on_update(
 @both
 def test_nothing_is_rounded_or_cut_and_a_constraint_rejects_its_item_alone(erp):
     bad = [
-        {"sku": "B    "},
+        {"sku": "B   C"},
         {"amount": "1.005"},
         {"valid %": "2026-01-01T00:00:00.5Z"},
         {"amount": -1},
@@ -97,7 +97,7 @@ def test_nothing_is_rounded_or_cut_and_a_constraint_rejects_its_item_alone(erp):
         run(loading(), [*items, {"sku": "N"}, {"sku": "OK", "name": "n"}])
     )
     assert values == [
-        'Item 1, sku: "B    " is longer than 4 characters.',
+        'Item 1, sku: "B   C" is longer than 4 characters.',
         'Item 2, amount: "1.005" has more than 2 decimal places.',
         'Item 3, valid %: "2026-01-01T00:00:00.500000+00:00" has more than 0 decimal places in its seconds.',
     ]
@@ -172,3 +172,11 @@ def test_a_wrong_set_up_is_explained(erp):
     assert 'Nothing makes "name" unique' in run(loading(key_fields=["name"]), "name\nA").response
     with pytest.raises(Refused, match="LOADBAY_TABLES"):
         run(loading("makers"), "code\nA")
+
+
+@both
+def test_a_padded_key_finds_its_row_and_a_heading_creates_none(erp):
+    ask("INSERT INTO prices (sku, name) VALUES ('a ', 'Old')")
+    request = run(loading(), "sku,name\nDairy products,\na ,Milk\nb ,Brie\n")
+    assert counts(request) == {"read": 3, "created": 1, "updated": 1, "skipped": 1}
+    assert ask("SELECT sku, name FROM prices ORDER BY 1") == [("a ", "Milk"), ("b", "Brie")]

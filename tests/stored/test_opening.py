@@ -60,3 +60,12 @@ def test_a_backup_of_postgresql_restores_with_its_secrets(postgresql, postgres, 
     subprocess.run([postgres.bin / "pg_restore", "--no-owner", "--dbname", url, dump], check=True)
     elsewhere = Installation({"LOADBAY_HOME": str(restored), "DATABASE_URL": url} | KEYS, tmp_path)
     assert "It is whole." in in_shell(elsewhere, "check")
+
+
+def test_a_key_that_was_stored_with_padding_gets_no_twin(new_installation, tmp_path):
+    lay_out(new_installation, "0.1", "UPDATE data_products SET sku = 'c ' WHERE sku = 'c';")
+    (feed := tmp_path / "feed.csv").write_text("sku,price\nc,4\n")
+    new_installation.run("load", str(feed), "--into", "products", check=True)
+    with closing(sqlite3.connect(new_installation.home / "loadbay.sqlite3")) as database:
+        rows = database.execute("SELECT sku, price FROM data_products WHERE sku LIKE 'c%'").fetchall()
+    assert rows == [("c ", "4")]

@@ -9,4 +9,5 @@ class DatasourcesConfig(AppConfig):
     def ready(self) -> None:
         import datasources.datasets.receivers
         import datasources.outputs.receivers
+        import datasources.safety.receivers
         import datasources.sources.receivers  # noqa: F401

@@ -89,7 +89,7 @@ def sent(receiver):
 class Shop:
     """A route for a receiver. It answers `status` to any call with an item that `refuses` picks.
 
-    It knows a record by the field `by`, and ignores a call whose Idempotency-Key it has already taken.
+    It knows a record by the field or fields `by`, and ignores a call whose Idempotency-Key it has already taken.
     """
 
     def __init__(self, refuses=lambda item: False, status=422, by="sku"):
@@ -98,14 +98,17 @@ class Shop:
     def __call__(self, call):
         items, key = items_of(call), call.headers["Idempotency-Key"]
         if bad := [item for item in items if self.refuses(item)]:
-            return Answer(self.status, f"{bad[0][self.by]} has no such category")
+            return Answer(self.status, f"{self.key_of(bad[0])} has no such category")
         for item in () if key in self.taken else items:
             if item.get("_delete"):
-                self.records.pop(item[self.by], None)
+                self.records.pop(self.key_of(item), None)
             else:
-                self.records[item[self.by]] = item
+                self.records[self.key_of(item)] = item
         self.taken.add(key)
         return Answer(200, "thanks")
+
+    def key_of(self, item):
+        return item[self.by] if isinstance(self.by, str) else tuple(item[field] for field in self.by)
 
     def column(self, field):
         return {key: record.get(field) for key, record in self.records.items()}

@@ -15,6 +15,7 @@ from edl.data.cells import Kind
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape
 from edl.engine.error_lines import items_of
+from edl.engine.turns import newer_requests
 from edl.states import Status
 from edl.values import FieldType
 
@@ -59,8 +60,13 @@ def _widened(shape: Shape, items: Batch, fields: Mapping[str, Field]) -> Shape:
 
 
 def rejects_everything(feed: Feed) -> bool:
-    """Whether the Request has items, and would apply none. It stops at the first Line with a good one."""
+    """Whether the Request has items, and is sure to apply none."""
     request = feed.request
+    if (
+        request.came_back
+        and newer_requests(request, feed.table.dataset.target).exclude(started_at=None).exists()
+    ):
+        return False  # A newer item may have superseded just the bad values.
     batches: Iterable[Batch] = feed.batches()
     if request.started_at:
         batches = chain([items_of(request.lines.filter(single=True, status=Status.INITIAL))[1]], batches)

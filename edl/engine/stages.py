@@ -101,7 +101,7 @@ def _start(lease: Lease, request: Request) -> None:
         request.report = {"holds": [hold._asdict() for hold in holds]}
         lease.update(report=request.report, **_found_out(request))
         if not request.dry_run:
-            message = f"Held: {Held(holds)} Nothing was applied."
+            message = f"Held: {Held(holds)}" + ("" if request.started_at else " Nothing was applied.")
             with lease.transaction():
                 lease.update()
                 causes.note(request, Cause.Kind.HELD, str(Held(holds)))

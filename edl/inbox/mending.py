@@ -96,7 +96,7 @@ def _kind_of(field: str, text: str, kinds: set[Kind]) -> Kind:
 
 
 def _store(processor: Processor, ids: pl.Series, before: Batch, after: Batch) -> None:
-    shape = processor.shape
+    shape, after = processor.shape, processor.mark_deletions(after)
     Line.objects.filter(pk__in=ids.to_list(), original="").update(original=F("item"))
     rows = pl.DataFrame({"id": ids, "item": after.to_documents()})
     sql.update(connection, "edl_line", rows, _TYPES, ["id"])

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 import edl
+from datasources.safety.undoing import undo
 from edl.engine.rehearsals import apply_dry_run
 from edl.engine.steering import release_request
 from edl.engine.submission import submit
@@ -111,6 +112,23 @@ def test_an_old_request_is_read_again_as_it_was_and_overrules_no_newer_one(datas
     finish(edl.reprocess_request(old, only_errors=False))
     run(dataset, "sku,price\nE,1.300\n")
     assert (column(dataset)["C"], column(dataset)["E"]) == (1300, Decimal("1.300"))
+
+
+def test_an_undo_takes_back_what_the_suppliers_latest_requests_taught(dataset):
+    run(dataset, "sku,price\nA,2.5\n")
+    wrong = [run(dataset, GERMAN), run(dataset, 'sku,price\nC,"3,5"\n')]
+    for request in reversed(wrong):
+        finish(*undo(request))
+    run(dataset, DOUBTFUL)
+    assert column(dataset) == {"A": Decimal("1.300")}
+
+
+def test_an_undo_of_an_earlier_request_leaves_what_a_later_one_confirmed(dataset):
+    first = run(dataset, GERMAN)
+    run(dataset, 'sku,price\nC,"3,5"\n')
+    finish(*undo(first))
+    run(dataset, DOUBTFUL)
+    assert column(dataset)["A"] == 1300
 
 
 def test_a_file_cut_inside_its_last_cell_is_held_if_the_suppliers_files_end_in_a_line_break(dataset):

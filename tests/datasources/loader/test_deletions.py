@@ -6,6 +6,7 @@ import pytest
 
 from edl.engine.submission import submit
 from edl.errors import Refused
+from edl.inbox.remedies import retry_line
 from tests.commands import command
 from tests.connecting import make_connector, pipe
 from tests.loading import column, counts, errors, finish, make_dataset, make_process, priced, records, run
@@ -68,6 +69,12 @@ def test_a_suppliers_own_flag_deletes(dataset):
     assert counts(run(process, text)) == {"read": 4, "created": 1, "deleted": 2, "rejected": 1}
     assert run(process, "sku;price\nK3;4\n").updated == 1
     assert records(dataset) == [{"sku": "K3", "price": 4, "Status": "A"}]
+
+
+def test_a_flag_that_is_mended_in_the_inbox_deletes(dataset):
+    request = run(deleting_when("gone"), "sku,gone\nK1,maybe\n")
+    retry_line(request.lines.get(status="ERROR"), "admin", {"gone": "yes"})
+    assert (finish(request).deleted, column(dataset)) == (1, {"K2": 2})
 
 
 def test_a_flag_that_the_supplier_has_never_sent_fails_the_request(dataset):

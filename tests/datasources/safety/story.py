@@ -21,6 +21,7 @@ from edl.retention import purge
 from tests.connecting import make_connector, pipe
 from tests.datasources.safety.model import BAD, Arrival, Item, Model, Row
 from tests.loading import finish, make_dataset, make_process, records
+from tests.streams import Shop, make_stream, state_of, sync
 
 SKUS, SHOPS, BRANDS = "abc", ("north", "south"), ("acme", "bolt")
 FIXED, MOST_REMOVED, LINE_SIZE = 77, 50, 2
@@ -106,6 +107,25 @@ class Story:
         expected = self.model.records()
         wrong = {key: (found.get(key), expected.get(key)) for key in found | expected}
         self.require(found == expected, {key: pair for key, pair in wrong.items() if pair[0] != pair[1]})
+
+    def add_stream(self, receiver):
+        """A shop that gets the records with an x of 1. It hears now and then, so that changes pile up."""
+        receiver.routes["/products"] = shop = Shop(by=("sku", "shop"))
+        stream, chance = make_stream(receiver, dataset=self.dataset, filter="x = 1"), random.Random(0)
+
+        def check_shop(story, *, always=False):
+            if always or chance.random() < 0.5:
+                sync(stream)
+                rows = story.model.records().items()
+                expected = {key: row.values for key, row in rows if row.values.get("x") == 1}
+                found = {
+                    key: {name: item[name] for name in ("brand", "x", "y") if item.get(name) is not None}
+                    for key, item in shop.records.items()
+                }
+                story.require((found, state_of(stream)) == (expected, "In step"), (found, expected))
+
+        self.checks.append(check_shop)
+        return check_shop
 
     def require(self, condition, what):
         assert condition, "\n".join([*self.told, f"Loadbay and the model differ: {what}"])

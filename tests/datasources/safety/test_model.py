@@ -13,8 +13,9 @@ SEEDS = range(int(os.environ.get("MODEL_SEEDS", "4")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_dataset_always_equals_the_model(database, seed):
+def test_the_dataset_and_a_streams_receiver_always_equal_the_model(database, receiver, seed):
     story = Story(seed)
+    check_shop = story.add_stream(receiver)
     weights = {
         story.feed: 7,
         story.undo: 4,
@@ -27,6 +28,7 @@ def test_the_dataset_always_equals_the_model(database, seed):
     actions = story.chance.choices(list(weights), list(weights.values()), k=18)
     for action in [story.feed, story.feed, *actions, story.purge_lines, story.undo, story.feed, story.undo]:
         story.step(action)
+    check_shop(story, always=True)
 
 
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])

@@ -1,9 +1,9 @@
 """What a pipe is, and what it is told about its place in a run."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import polars as pl
 
@@ -58,6 +58,23 @@ class Completed:
     partial: pl.Series
     #: Those that were given a null only because they have no stored record.
     new: pl.Series
+    #: The fields that are not stored, and that only some of the input's items have.
+    optional: Collection[str] = ()
+
+
+class StoredRecords(Protocol):
+    """The records that a pipe's items are on their way to update."""
+
+    def completed(self, batch: Batch, names: Collection[str]) -> Completed:
+        """Give the items that have some of these fields the stored values of the others."""
+
+    def recalled(
+        self, batch: Batch, names: Collection[str], wanted: pl.Series, branch: str | None
+    ) -> tuple[Batch, pl.Series]:
+        """Give the wanted items, which have none of these fields, their stored values.
+
+        Also return which of them update a record. With `branch`, only that branch's datasets count.
+        """
 
 
 @dataclass(kw_only=True)
@@ -69,12 +86,13 @@ class Step(CellReader):
     branches: dict[str, Batch] = field(default_factory=dict)
     #: The fields that later pipes explode.
     exploded_later: Collection[str] = ()
-    complete: Callable[[Batch, Collection[str]], Completed] | None = None
+    #: The fields that the keys of the later destinations are made of, if any of those has a key.
+    later_keys: Collection[str] | None = None
+    records: StoredRecords | None = None
 
     def completed(self, batch: Batch, names: Collection[str]) -> Completed:
-        """Give the items that have some of these fields the stored values of the others."""
-        if self.complete:
-            return self.complete(batch, names)
+        if self.records:
+            return self.records.completed(batch, names)
         nobody = repeated(False, len(batch), pl.Boolean)
         return Completed(batch, nobody, nobody)
 
@@ -100,8 +118,26 @@ class Step(CellReader):
         evaluation = Evaluation(items.batch, self)
         verdict = evaluation.whole(tree)
         undecided = verdict.is_null() & evaluation.lacking
-        self.reject_lacking(items.batch, names, undecided & items.partial, "the condition")
+        needed = [name for name in names if name not in items.optional]
+        self.reject_lacking(items.batch, needed, undecided & items.partial, "the condition")
         return verdict, undecided & batch.deletes
+
+    def passes(self, batch: Batch, tree: Node, branch: str | None = None) -> tuple[pl.Series, pl.Series]:
+        """The items that meet a condition, and the deletions that lack the fields to tell.
+
+        An update with none of the condition's fields, such as one of stock alone, goes where its record went.
+        """
+        verdict, undecided = self.verdicts(batch, tree)
+        names, lacking_all = fields_needed_by(tree), verdict.is_null() & ~batch.deletes
+        for name in names if lacking_all.any() else ():
+            lacking_all = lacking_all & ~cells_of(batch, name).present
+        if names and self.records and lacking_all.any():
+            items, updates = self.records.recalled(batch, names, lacking_all, branch)
+            evaluation = Evaluation(items := items.filter(updates), self)
+            by_record = evaluation.whole(tree)
+            self.reject_lacking(items, names, by_record.is_null() & evaluation.lacking, "the condition")
+            verdict = verdict.clone().scatter(updates.arg_true(), by_record)
+        return verdict.fill_null(False), undecided
 
 
 class Pipe(Extension):

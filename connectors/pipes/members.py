@@ -8,7 +8,7 @@ from edl.data.columns import spelling
 from edl.data.names import folded
 
 _USUAL_MEMBERS = ("item", "entry", "element", "row", "li")
-_USUAL_ATTRIBUTES = {"count", "total", "size", "length", "number", "anzahl", "type"}
+_COUNTS = {"count", "total", "size", "length", "anzahl"}
 
 
 def members_of(value: Any, name: str, separator: str = "", not_unwrapped: Collection[str] = ()) -> list[Any]:
@@ -41,5 +41,6 @@ def _wrapped(value: Mapping[str, Any], name: str) -> str | None:
     [child] = nested
     own, member = folded(name), folded(child)
     is_plural = len(own) > len(member) > 2 and member.removesuffix("y") in own
-    only_attributes = {folded(key) for key in value if key != child} <= _USUAL_ATTRIBUTES
-    return child if is_plural or only_attributes or member in _USUAL_MEMBERS else None
+    count = str(len(value[child])) if isinstance(value[child], list) else "1"
+    is_counted = all(folded(key) in _COUNTS and str(value[key]) == count for key in value if key != child)
+    return child if is_plural or is_counted or member in _USUAL_MEMBERS else None

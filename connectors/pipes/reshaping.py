@@ -70,6 +70,10 @@ class Explode(Pipe):
         name = spelling(batch.fields, self.options["field"]) or self.options["field"]
         parents, children = [], []
         own_name, separator = name.rpartition(".")[2], self.options["separator"]
+        # A deletion seldom has the list. It goes on by itself if it has the key of what is to be deleted.
+        names_record = batch.deletes & (step.later_keys is not None)
+        for field in step.later_keys or ():
+            names_record = names_record & cells_of(batch, field).present
         for row, value in enumerate(_values(cells_of(batch, name))):
             members = members_of(value, own_name, separator, step.exploded_later)
             if len(members) > MAX_CHILDREN:
@@ -77,6 +81,9 @@ class Explode(Pipe):
                     batch.positions[row], f"It has more than {MAX_CHILDREN:,} members.", field=name
                 )
                 continue
+            if not members and names_record[row]:
+                parents.append(row)
+                children.append({})
             parents += [row] * len(members)
             children += [self._fields(member, own_name, number) for number, member in enumerate(members, 1)]
         if len({field for child in children for field in child}) > FIELDS.value:

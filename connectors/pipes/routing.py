@@ -54,8 +54,8 @@ class Filter(Passing):
         return needs_of("condition", [parse(self.options["condition"], BOOLEAN)])
 
     def process_batch(self, batch: Batch, step: Step) -> Batch:
-        verdict, undecided = step.verdicts(batch, parse(self.options["condition"], BOOLEAN))
-        return batch.filter(verdict.fill_null(False) | undecided)
+        passing, undecided = step.passes(batch, parse(self.options["condition"], BOOLEAN))
+        return batch.filter(passing | undecided)
 
 
 @register("Split")
@@ -90,7 +90,6 @@ class Split(Passing):
     def process_batch(self, batch: Batch, step: Step) -> Batch:
         staying = repeated(True, len(batch), bool)
         for branch in self.branches:
-            verdict, undecided = step.verdicts(batch, self._condition(branch))
-            taken = verdict.fill_null(False)
+            taken, undecided = step.passes(batch, self._condition(branch), branch)
             step.branches[branch], staying = batch.filter(taken | undecided), staying & ~taken
         return batch.filter(staying)

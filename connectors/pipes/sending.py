@@ -13,6 +13,7 @@ from connectors.halving import halving
 from connectors.pipes.base import Sending
 from edl.data.batches import Batch
 from edl.data.columns import cells_of, deletions_marked, json_items, json_lines
+from edl.data.deletions import DELETE
 from edl.data.outcomes import Outcome
 from edl.errors import Reject
 from edl.http import CallRefused
@@ -59,7 +60,7 @@ class Send(Sending):
 
     def send(self, batch: Batch, outcome: Outcome, request: Request, label: str) -> None:
         output = output_types[self.stored["type"]](self.stored)
-        batch = deletions_marked(batch, "_delete")
+        batch = deletions_marked(batch, DELETE)
         calls = batch.positions.rle_id() // (self.options["batch_size"] or 1)
         start = 0
         for size in calls.rle().struct.field("len"):

@@ -35,7 +35,7 @@ class Derivation:
                     return None
                 items = changed(items, {field: Cells.of_typed(parsed, FieldType(type))})
         for place, pipe in self.maps:
-            step = replace(flow.step(place), complete=None)
+            step = replace(flow.step(place), records=None)
             items = pipe.process_batch(items, step)
             if step.outcome.any_rejected:
                 return None

@@ -18,6 +18,7 @@ from connectors.running.plans import Place, Plan
 from edl import values
 from edl.data.batches import Batch
 from edl.data.columns import Cells, changed, columns_of, spelling
+from edl.data.deletions import is_delete_field, marked_by_field
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape
 from edl.errors import Refused
@@ -43,11 +44,13 @@ class Flow:
         for place in plan.places:
             if after and after not in place.upstream():
                 continue
-            given = self.inputs[place] = self.accepted(self.lines[place.branch])
+            given = self.accepted(self.lines[place.branch])
             with self.working(place) as outcome:
+                if any(map(is_delete_field, given.fields)) and place in plan.marking_deletions:
+                    given = marked_by_field(given, outcome)
                 made, branches = self._through(place, given, outcome)
-            if isinstance(place.pipe, Loading):  # Its table gets the deletions that it has marked.
-                self.inputs[place] = made
+            # A load's table gets the deletions that its `delete_when` has marked.
+            self.inputs[place] = made if isinstance(place.pipe, Loading) else given
             self.outputs[place] = self.lines[place.branch] = self.accepted(made)
             self.lines |= branches
             self.branches |= branches
@@ -84,11 +87,13 @@ class Flow:
         return shared or self.shape.unclear_convention
 
     def step(self, place: Place) -> Step:
+        explodes = isinstance(place.pipe, Explode)
         return Step(
             lambda name: self.convention(place, name),
             organization=self.plan.organization,
-            exploded_later=self.plan.exploded_after(place) if isinstance(place.pipe, Explode) else (),
-            complete=Completion(self, place).completed,
+            exploded_later=self.plan.exploded_after(place) if explodes else (),
+            later_keys=self.plan.keys_after(place) if explodes else None,
+            records=Completion(self, place),
         )
 
     def mapped(self, batch: Batch, place: Place, after: Place | None) -> Batch | None:
@@ -103,7 +108,7 @@ class Flow:
         made = replace(batch, data=batch.data.with_columns(position=indexes))
         for other in way:
             if not isinstance(other.pipe, Passing):
-                made = other.pipe.process_batch(made, replace(self.step(other), complete=None))
+                made = other.pipe.process_batch(made, replace(self.step(other), records=None))
         rows = indexes.to_frame("position").join(made.data, on="position", how="left", maintain_order="left")
         return replace(made, data=rows.with_columns(batch.positions))
 

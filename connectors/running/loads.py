@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import polars as pl
 from django.db import transaction
@@ -31,6 +32,9 @@ from edl.engine.superseding import leave_out
 from edl.models import Organization, Request
 from edl.values import Convention, FieldType
 
+#: In `Request.pinned`: every item will be rejected, so the datasets' fields stay as they are.
+UNFITTED = "unfitted"
+
 
 class Load:
     def __init__(self, place: Place, organization: Organization, request: Request | None) -> None:
@@ -53,6 +57,10 @@ class Load:
     @property
     def is_dry(self) -> bool:
         return bool(self.request and self.request.dry_run)
+
+    @property
+    def _changes_no_field(self) -> bool:
+        return self.is_dry or bool(self.request and UNFITTED in self.request.pinned)
 
     @cached_property
     def target(self) -> str:
@@ -92,10 +100,10 @@ class Load:
         if self.is_external:
             outcome.add(TargetProcessor.stage(self._external(shape), batch).outcome)
             return None
-        if any(f not in self.table.columns and batch.text(f).is_not_null().any() for f in batch.fields):
-            # Looking ahead did not see this field: what a pipe gives can depend on other data.
-            with transaction.atomic():
-                self.fit(findings_of([batch]))
+        # Looking ahead may not have seen a field, since what a pipe gives can depend on other data.
+        unforeseen = (f not in self.table.columns and batch.text(f).is_not_null().any() for f in batch.fields)
+        if self._changes_no_field or any(unforeseen):
+            self.fit(findings_of([batch]))
             shape.declared |= {field: FieldType(type) for field, type in self.types.items()}
         staged = self.loader(shape).stage(batch)
         outcome.add(staged.outcome)
@@ -136,14 +144,23 @@ class Load:
         widens = field and field.typed == Field.Typed.INFERRED and field.type == FieldType.INTEGER
         return bool(field) and field.typed != Field.Typed.OPEN and not widens  # type: ignore[union-attr]
 
+    def changes_fields(self, findings: Findings) -> bool:
+        """Whether a dataset that has its table must gain or widen a field for such items."""
+        table = self.table
+        has_table = isinstance(table, DatasetTable) and table.name
+        return bool(has_table and types_needed(cast(DatasetTable, table).fields, self._shape_of(findings)))
+
+    def _shape_of(self, findings: Findings) -> Shape:
+        return Shape(findings, self.types, self.table.key, Convention())
+
     def fit(self, findings: Findings) -> None:
         if not isinstance(self.table, DatasetTable):
             return
-        shape = Shape(findings, self.types, self.table.key, Convention())
-        if self.is_dry:
-            self.table.imagine(types_needed(self.table.fields, shape))
+        if self._changes_no_field:
+            self.table.imagine(types_needed(self.table.fields, self._shape_of(findings)))
         else:
-            fit_dataset(self.table.dataset, shape)
+            with transaction.atomic(savepoint=False):
+                fit_dataset(self.table.dataset, self._shape_of(findings))
             self.table = self._own(self.place.pipe.open_table(self.organization, self.request))
 
 

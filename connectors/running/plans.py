@@ -12,6 +12,7 @@ from connectors.pipes.reshaping import Explode, Group
 from connectors.pipes.routing import Keep, Split, Terminal
 from connectors.running.nested import Uses
 from edl.data.columns import spelling
+from edl.data.deletions import is_delete_field
 from edl.data.findings import Findings
 from edl.data.names import folded, quoted
 from edl.data.shapes import Shape
@@ -60,6 +61,9 @@ class Place:
         while place and place is not after:
             yield place
             place = place.before
+
+    def is_reached_by(self, branch: str) -> bool:
+        return any(place.branch == branch for place in (self, *self.upstream()))
 
     def trace(self, name: str, after: "Place | None" = None) -> Trace:
         """Where a field that reaches this pipe comes from: in the input, or in what leaves `after`."""
@@ -204,6 +208,30 @@ class Plan:
     def exploded_after(self, place: Place) -> list[str]:
         later = [other for other in self.of(Explode) if place in other.upstream()]
         return [other.pipe.options["field"].partition(".")[0] for other in later]
+
+    def keys_after(self, place: Place) -> set[str] | None:
+        """The fields leaving a pipe that later destinations' keys are made of. None if none has a key."""
+        later = [other for other in self.of((Loading, Sending)) if place in other.upstream()]
+        sources = [other.rests_on(field, after=place) for other in later for field in self.key_of(other)]
+        return set().union(*sources) if sources else None
+
+    def key_of(self, destination: Place) -> Sequence[str]:
+        pipe = destination.pipe
+        return pipe.table(self.organization).key if isinstance(pipe, Loading) else pipe.key
+
+    @cached_property
+    def marking_deletions(self) -> set[Place]:
+        """The pipes for which a field `_delete`, made by an earlier pipe, has become its item's mark.
+
+        Before a destination, it stays a field for as long as a pipe names it or a Group puts it in a list.
+        """
+        waiting: set[Place] = set()
+        for place in self.places:
+            if isinstance(place.pipe, Group) or any(
+                map(is_delete_field, place.pipe.reads(self.organization))
+            ):
+                waiting |= {place, *place.upstream()}
+        return {place for place in self.places if place not in waiting} | set(self.destinations)
 
     @cached_property
     def exit(self) -> Place:

@@ -17,15 +17,16 @@ from connectors.running.children import Children
 from connectors.running.feeds import PipedFeed
 from connectors.running.flows import SUPERSEDED, Flow
 from connectors.running.foresight import findings_ahead, flows_ahead, input_batches
-from connectors.running.loads import Load
+from connectors.running.loads import UNFITTED, Load
 from connectors.running.missing_fields import FieldCheck
 from connectors.running.nested import survey
 from connectors.running.plans import Place, Plan
-from connectors.running.removals import keeping_removals
+from connectors.running.removals import keeping_removals, unsent_removals
 from connectors.running.windows import Window, superseded_in
 from datasources.datasets.loading import note_written
 from datasources.datasets.table import DatasetTable
 from datasources.safety.feeding import Feeding
+from datasources.safety.samples import rejects_everything
 from edl.data.batches import Batch
 from edl.data.columns import Cells, cells_of, changed, spelling
 from edl.data.findings import Findings
@@ -217,8 +218,7 @@ class ConnectorProcessor(Feeding):
             WindowLog.objects.get_or_create(request=self.request, revision=self.revision, message=warning)
         if self._fields_checked and not self.request.dry_run:
             self._fields_checked.remember()
-        for load, findings in self._findings.items():
-            load.fit(findings)
+        self._fit_datasets()
         for load in self.loads:
             if isinstance(load.table, DatasetTable):
                 note_written(self.request, load.table.dataset)
@@ -227,6 +227,17 @@ class ConnectorProcessor(Feeding):
         if not self.parallel:  # The Lines may have been read for a revision that was.
             self.request.lines.filter(single=False, ordered=False).update(ordered=True)
 
+    def _fit_datasets(self) -> None:
+        """A run that loads nothing changes no field and no type."""
+        request = self.request
+        request.pinned.pop(UNFITTED, None)
+        changing = any(load.changes_fields(findings) for load, findings in self._findings.items())
+        if changing and not request.dry_run and any(map(rejects_everything, self.feeds)):
+            request.pinned[UNFITTED] = True
+            return
+        for load, findings in self._findings.items():
+            load.fit(findings)
+
     def stage(self, batch: Batch) -> Window:
         return Window(self, batch)
 
@@ -234,12 +245,20 @@ class ConnectorProcessor(Feeding):
         self._flow = batch.flow
         return batch.apply()
 
+    @property
+    def _removing(self) -> list[Load]:
+        """The loads that remove the records which do not arrive."""
+        return [feed.load for feed in self.feeds if feed.is_full or feed.load in self.children]
+
     def finish(self) -> None:
-        removing = [feed.load for feed in self.feeds if feed.is_full or feed.load in self.children]
-        with keeping_removals(self.request, self.plan, self.shape, removing):
+        with keeping_removals(self.request, self.plan, self.shape, self._removing):
             for children in self.children.values():
                 children.remove_others(self.shape, self.revision.pk)
             super().finish()
+
+    def remark(self, results: Iterator[Any]) -> str:
+        unsent = unsent_removals(self.plan, self._removing) if self.request.removed else ""
+        return " ".join(filter(None, [super().remark(results), unsent]))
 
     def supplied(self, applied: Batch) -> Iterable[tuple[Batch, pl.Series]]:
         return self.supplied_to(self._queue or "", applied)

@@ -8,6 +8,7 @@ import polars as pl
 from django.db.models import Max
 
 from connectors.models import KeptBatch
+from connectors.pipes.base import Sending
 from connectors.running.flows import Flow
 from connectors.running.loads import Load
 from connectors.running.plans import Plan
@@ -16,6 +17,7 @@ from datasources.datasets.table import DatasetTable
 from datasources.models import Change
 from edl.data.batches import Batch
 from edl.data.columns import Cells, rebuilt
+from edl.data.names import quoted
 from edl.data.shapes import Shape
 from edl.models import Request
 
@@ -44,6 +46,21 @@ def keeping_removals(request: Request, plan: Plan, shape: Shape, loads: Sequence
             deletions = _deletions(table, keys.slice(start, _AT_ONCE), _FIRST_POSITION + start)
             for name, batch in Flow(plan, shape, deletions, after=load.place).results().items():
                 KeptBatch.keep(request, REMOVED + name, batch)
+
+
+def unsent_removals(plan: Plan, loads: Sequence[Load]) -> str:
+    """Says which other systems get the items of these loads, and so still have what was removed."""
+    labels = [
+        place.label
+        for place in plan.of(Sending)
+        if any(load.place in place.upstream() or place in load.place.upstream() for load in loads)
+    ]
+    if not labels:
+        return ""
+    return (
+        f"The removals do not go through {quoted(labels)}, so the receiver may still have those records."
+        " Use a stream or an output to keep it equal to the dataset."
+    )
 
 
 def _deletions(table: DatasetTable, keys: pl.Series, first: int) -> Batch:

@@ -18,7 +18,8 @@ from datasources.datasets.table import DatasetTable
 from datasources.loader.loader import Staged
 from edl.data.batches import Batch
 from edl.data.cells import from_json
-from edl.data.columns import spelling
+from edl.data.columns import deletions_marked, spelling
+from edl.data.deletions import DELETE
 from edl.data.findings import Findings
 from edl.data.names import folded
 from edl.data.outcomes import Fate, Outcome
@@ -182,7 +183,8 @@ class Window:
         if self.request.dry_run:
             outcome.results = notes
         elif self.request.process.has_output or self.request.process.synchronous:
-            outcome.results = list(flow.unambiguous(self.plan.exit, flow.accepted(flow.lines[""])).items())
+            results = flow.unambiguous(self.plan.exit, flow.accepted(flow.lines[""]))
+            outcome.results = list(deletions_marked(results, DELETE).items())
         return outcome
 
 

@@ -55,7 +55,8 @@ def _looks_renamed(inquiry: Inquiry, gone: list[str], new: list[str]) -> bool:
     if not new or not ((whole_file and not feed.request.pinned.get("partial")) or inquiry.touches_enough):
         return False
     # In JSON, rare fields come and go.
-    return any(sample.batch.has(name).sum() * 2 >= len(sample.batch) for name in new)
+    rows = feed.processor.as_they_came(sample.batch)
+    return any(rows.has(name).sum() * 2 >= len(rows) for name in new)
 
 
 def _by_fold(names: list[str]) -> Names:

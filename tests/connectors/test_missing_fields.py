@@ -187,3 +187,55 @@ def test_a_lookup_names_its_whole_key_and_needs_all_of_it(sqlite):
         "Item 3, size: The item lacks this field, which the key to look up needs, and no stored value can"
         ' stand in. (pipe "Lookup")',
     ]
+
+
+def test_a_stock_update_passes_a_filter_that_its_record_meets(database, products):
+    run(products, "sku,price\nB,0\n")
+    process = make_connector(pipe("Filter", condition="price > 0"), LOAD).process
+    run(process, "sku,price\nA,1\n")
+    assert counts(run(process, "sku,stock\nA,5\nB,5\nC,5\n")) == {"read": 3, "updated": 1, "skipped": 2}
+    run(process, [{"sku": "A", "stock": 6}, {"sku": "D", "price": 1}])
+    assert column(products, "stock") == {"A": 6, "B": None, "D": None}
+
+
+def test_a_stock_update_takes_the_branch_that_its_record_took(sqlite, products):
+    dear = make_dataset("dear", price="decimal", stock="integer")
+    split = pipe("Split", branches={"dear": "price > 100"})
+    process = make_connector(split, LOAD, pipe("LoadDataset", branch="dear", dataset="dear")).process
+    run(process, "sku,price\nA,1\nB,200\n")
+    run(process, "sku,stock\nA,5\nB,6\n")
+    assert (column(products, "stock"), column(dear, "stock")) == ({"A": 5}, {"B": 6})
+
+
+def test_a_stock_update_is_rejected_where_its_record_lacks_the_filter_s_field(sqlite, products):
+    process = make_connector(
+        pipe("Filter", condition="kind = 'goods'"), pipe("Map", drop=["kind"]), LOAD
+    ).process
+    run(process, "sku,kind\nA,goods\nB,service\n")
+    request = run(process, "sku,stock\nA,5\nB,5\n")
+    assert counts(request) == {"read": 2, "rejected": 1, "skipped": 1}
+    assert errors(request)[0].startswith("Row 2, kind: The item lacks this field, which the condition needs")
+    assert counts(run(process, [{"sku": "A"}, {"sku": "B", "kind": "service"}])) == {"read": 2, "skipped": 2}
+
+
+def test_a_full_feed_s_item_without_the_filter_s_field_is_removed(sqlite, products):
+    full_feed = pipe("LoadDataset", dataset="products", full_feed=True, max_removed_percent=100)
+    process = make_connector(pipe("Filter", condition="discount > 0"), full_feed).process
+    run(process, [{"sku": "A", "discount": 5}, {"sku": "B", "discount": 5}])
+    run(process, [{"sku": "A", "discount": 5}, {"sku": "B"}])
+    assert list(column(products)) == ["A"]
+
+
+def test_a_condition_takes_a_field_that_only_some_items_have_for_null(sqlite):
+    items = [{"price": 5}, {"price": 5, "cost": 1}]
+    assert tried(items, pipe("Validate", rules={"Too cheap.": "price >= cost"})) == (items, [])
+    assert tried(items, pipe("Filter", condition="price >= cost")) == (items[1:], [])
+
+
+def test_an_empty_cell_that_keeps_its_value_counts_as_that_value(sqlite, products):
+    process = make_connector(
+        PER_UNIT, pipe("LoadDataset", dataset="products", empty_keeps_value=True)
+    ).process
+    run(process, "sku,price,price_quantity\nA,50,10\n")
+    run(process, "sku,price,price_quantity\nA,70,\nB,70,\n")
+    assert column(products, "unit_price") == {"A": 7, "B": None}

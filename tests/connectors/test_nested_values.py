@@ -138,3 +138,9 @@ def test_an_empty_list_removes_the_children_of_a_parent_whose_key_is_made_later(
     run(process, [{"id": id, "suppliers": [{"price": price}]} for id, price in (("a", 1), ("b", 2))])
     run(process, [{"id": "a", "suppliers": []}])
     assert prices(offers) == [2]
+
+
+@pytest.mark.parametrize("attribute", [{"type": "net"}, {"size": "M"}, {"number": "1"}])
+def test_a_single_member_with_an_attribute_and_a_nested_value_is_no_wrapper(sqlite, attribute):
+    member = attribute | {"amount": {"currency": "EUR"}}
+    assert tried([{"offer": member}], pipe("Explode", field="offer")) == ([member], [])

@@ -3,7 +3,7 @@ import pytest
 from datasources.safety.undoing import undo
 from edl.engine.rehearsals import apply_dry_run
 from tests.connecting import make_connector, pipe
-from tests.loading import column, counts, finish, make_dataset, run
+from tests.loading import column, counts, errors, finish, make_dataset, records, run
 
 
 @pytest.fixture
@@ -56,3 +56,27 @@ def test_a_connectors_dry_run_writes_and_sends_nothing(dataset, receiver):
     assert not receiver.calls
     finish(apply_dry_run(dry))
     assert (column(dataset, "gross"), len(receiver.calls)) == ({"a": 3}, 1)
+
+
+def test_a_run_that_rejects_every_item_changes_no_field(database):
+    products = make_dataset(price="decimal")
+    process = make_connector(pipe("LoadDataset", dataset="products")).process
+    run(process, [{"sku": "A", "price": 1, "weight": 1}])
+    types = dict(products.fields.values_list("name", "type"))
+    items = [{"sku": "A", "price": "x", "weight": 1.5, "colour": "red"}]
+    assert errors(run(process, items)) == ['Item 1, price: "x" is not a number. (pipe "LoadDataset")']
+    assert dict(products.fields.values_list("name", "type")) == types
+    items[0]["price"] = 2
+    assert counts(run(process, [{"sku": "A", "weight": 1.5}], dry_run=True)) == {"read": 1, "updated": 1}
+    run(process, items)
+    assert records(products) == items
+
+
+def test_a_renamed_column_is_held_where_the_rows_are_grouped(sqlite):
+    make_dataset()
+    process = make_connector(pipe("Group", by=["sku"]), pipe("LoadDataset", dataset="products")).process
+    rows = "".join(f"S{number},5\n" for number in range(20))
+    run(process, "sku,price\n" + rows)
+    assert (
+        'The column "price" has vanished and "Preis" has appeared' in run(process, "sku,Preis\n" + rows).error
+    )

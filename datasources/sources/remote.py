@@ -35,6 +35,8 @@ from edl.registry import register
 FILES_AT_ONCE = 50
 LONGEST_WAIT_SECONDS = 15
 LARGEST_PREVIEW_MB = 100
+#: Only the file itself says whether it is a whole feed or an update.
+_FORMATS_WITH_UPDATES = ("bmecat",)
 
 
 class RemoteOptions(OptionsForm):
@@ -128,7 +130,11 @@ class Remote(SourceType):
     @cached_property
     def _takes_only_the_newest(self) -> bool:
         """A full feed stands for all before it. Any other file may hold changes that no later one repeats."""
-        return not self.options["every_file"] and self.sends_full_feeds()
+        if self.options["every_file"] or not self.sends_full_feeds():
+            return False
+        loads = Request.objects.filter(origin=self.source.origin).exclude(reading={}).order_by("-pk")
+        last_format = loads.values_list("reading__used__format", flat=True).first()
+        return last_format is not None and last_format not in _FORMATS_WITH_UPDATES
 
     @contextmanager
     def sample(self) -> Iterator[Input]:

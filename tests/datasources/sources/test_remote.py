@@ -16,7 +16,7 @@ from edl.engine.steering import cancel_request, reprocess_request
 from edl.engine.worker import perform
 from edl.errors import Refused
 from edl.models import Line, Process, Request
-from tests.loading import finish
+from tests.loading import finish, make_dataset
 from tests.servers.receiver import Answer
 from tests.sources import (
     failures,
@@ -121,6 +121,27 @@ def test_a_source_of_full_feeds_takes_only_the_newest_and_never_goes_back_to_the
     Process.objects.update(options={"dataset": "products"})
     run_import(source)
     assert loaded_names(source) == ["1.csv", "3.csv"]
+
+
+def test_a_source_of_full_feeds_takes_every_bmecat_file_since_any_may_be_an_update(sqlite, inbox):
+    def drop(number, transaction):
+        product = f"<PRODUCT><SUPPLIER_PID>P{number}</SUPPLIER_PID></PRODUCT>"
+        put(
+            inbox,
+            f"{number}.xml",
+            f"<BMECAT><HEADER/><{transaction}>{product}</{transaction}></BMECAT>",
+            number,
+        )
+
+    make_dataset("catalogue", ["id"])
+    source = folder_source(inbox, filename="*.xml")
+    Process.objects.update(options={"dataset": "catalogue", "full_feed": True})
+    drop(1, "T_NEW_CATALOG")
+    run_import(source)
+    for number in (2, 3):
+        drop(number, "T_UPDATE_PRODUCTS")
+    run_import(source)
+    assert loaded_names(source) == ["1.xml", "2.xml", "3.xml"]
 
 
 def test_a_wider_file_name_does_not_load_the_folders_history(sqlite, inbox):

@@ -113,14 +113,14 @@ class Step(CellReader):
         return cells
 
     def verdicts(self, batch: Batch, tree: Node) -> tuple[pl.Series, pl.Series]:
-        """A condition's verdicts, which may be null, and the deletions that lack the fields to tell."""
+        """A condition's verdicts, which may be null, and the items that have none of the fields to tell."""
         items = self.completed(batch, names := fields_needed_by(tree))
         evaluation = Evaluation(items.batch, self)
         verdict = evaluation.whole(tree)
         undecided = verdict.is_null() & evaluation.lacking
         needed = [name for name in names if name not in items.optional]
         self.reject_lacking(items.batch, needed, undecided & items.partial, "the condition")
-        return verdict, undecided & batch.deletes
+        return verdict, undecided & ~items.partial
 
     def passes(self, batch: Batch, tree: Node, branch: str | None = None) -> tuple[pl.Series, pl.Series]:
         """The items that meet a condition, and the deletions that lack the fields to tell.
@@ -128,16 +128,13 @@ class Step(CellReader):
         An update with none of the condition's fields, such as one of stock alone, goes where its record went.
         """
         verdict, undecided = self.verdicts(batch, tree)
-        names, lacking_all = fields_needed_by(tree), verdict.is_null() & ~batch.deletes
-        for name in names if lacking_all.any() else ():
-            lacking_all = lacking_all & ~cells_of(batch, name).present
-        if names and self.records and lacking_all.any():
-            items, updates = self.records.recalled(batch, names, lacking_all, branch)
+        if self.records and (wanted := undecided & ~batch.deletes).any():
+            items, updates = self.records.recalled(batch, names := fields_needed_by(tree), wanted, branch)
             evaluation = Evaluation(items := items.filter(updates), self)
             by_record = evaluation.whole(tree)
             self.reject_lacking(items, names, by_record.is_null() & evaluation.lacking, "the condition")
             verdict = verdict.clone().scatter(updates.arg_true(), by_record)
-        return verdict.fill_null(False), undecided
+        return verdict.fill_null(False), undecided & batch.deletes
 
 
 class Pipe(Extension):

@@ -68,7 +68,8 @@ class Explode(Pipe):
 
     def process_batch(self, batch: Batch, step: Step) -> Batch:
         name = spelling(batch.fields, self.options["field"]) or self.options["field"]
-        parents, children = [], []
+        parents: list[int] = []
+        children: list[dict[str, Any]] = []
         own_name, separator = name.rpartition(".")[2], self.options["separator"]
         # A deletion seldom has the list. It goes on by itself if it has the key of what is to be deleted.
         names_record = batch.deletes & (step.later_keys is not None)

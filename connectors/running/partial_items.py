@@ -68,12 +68,12 @@ class Completion:
     def recalled(
         self, batch: Batch, names: Collection[str], wanted: pl.Series, branch: str | None
     ) -> tuple[Batch, pl.Series]:
-        own = {name: cells_of(batch, name) for name in names}
+        own = {name: cells for name in names if not (cells := cells_of(batch, name)).present.all()}
         filled, updates = dict(own), repeated(False, len(batch), pl.Boolean)
-        for root in (root for name in names for root in roots(name)):
+        for root in (root for name in own for root in roots(name)):
             wanted = wanted & ~cells_of(batch, root).present  # An object comes whole.
         # Where other items of the input have a field, one without it may simply have no value.
-        is_sparse = any(map(self._can_change, names))
+        is_sparse = any(map(self._can_change, own))
         for load in self._loads:
             pipe = load.pipe
             if not isinstance(pipe, LoadDataset) or (branch and not load.is_reached_by(branch)):

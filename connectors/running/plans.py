@@ -227,9 +227,8 @@ class Plan:
         """
         waiting: set[Place] = set()
         for place in self.places:
-            if isinstance(place.pipe, Group) or any(
-                map(is_delete_field, place.pipe.reads(self.organization))
-            ):
+            names_it = any(map(is_delete_field, place.pipe.reads(self.organization)))
+            if names_it or isinstance(place.pipe, Group):
                 waiting |= {place, *place.upstream()}
         return {place for place in self.places if place not in waiting} | set(self.destinations)
 

@@ -189,9 +189,10 @@ def test_a_lookup_names_its_whole_key_and_needs_all_of_it(sqlite):
     ]
 
 
-def test_a_stock_update_passes_a_filter_that_its_record_meets(database, products):
+@pytest.mark.parametrize("condition", ["price > 0", "sku <> 'X' and price > 0"])
+def test_a_stock_update_passes_a_filter_that_its_record_meets(database, products, condition):
     run(products, "sku,price\nB,0\n")
-    process = make_connector(pipe("Filter", condition="price > 0"), LOAD).process
+    process = make_connector(pipe("Filter", condition=condition), LOAD).process
     run(process, "sku,price\nA,1\n")
     assert counts(run(process, "sku,stock\nA,5\nB,5\nC,5\n")) == {"read": 3, "updated": 1, "skipped": 2}
     run(process, [{"sku": "A", "stock": 6}, {"sku": "D", "price": 1}])

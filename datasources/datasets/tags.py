@@ -9,6 +9,7 @@ from functools import lru_cache
 import polars as pl
 
 from edl.models import Request
+from edl.models.suppliers import supplier_key
 
 TAGS = "_tags"
 _MISSED, _LOCK = "-", "lock:"
@@ -16,7 +17,7 @@ _MISSED, _LOCK = "-", "lock:"
 
 def supplier_of(request: Request) -> str:
     """The Request's source or, without one, its Process."""
-    return request.origin if request.origin.startswith("source:") else f"process:{request.process_id}"
+    return supplier_key(request.process_id, request.origin)
 
 
 def missed_by(supplier: str) -> str:

@@ -9,6 +9,7 @@ import polars as pl
 from django.db.models import QuerySet
 
 from datasources.datasets.records import key_values, page_of, snapshot
+from datasources.datasets.retyping import Retype
 from datasources.datasets.table import DatasetTable
 from datasources.models import Dataset, Source
 from datasources.safety.editing import Edit, locked_fields
@@ -106,6 +107,7 @@ def _origin(request: Request) -> dict[str, Any]:
         "noun": request.reading.get("noun", "Item").lower(),
         "submitted_by": request.submitted_by,
         "by_hand": by_hand,
+        "retype": request.process.processor == Retype.search_key,
         "undo_of": request.pinned.get(Undo.verb),
         "made_by": ", ".join(filter(None, (part().made_by(request) for part in trail_parts))),
     }
@@ -117,6 +119,8 @@ def whence(change: dict[str, Any]) -> str:
         return "Its Request is no longer stored." if change["request"] else "Loadbay has no record of it."
     if origin["by_hand"] or origin["undo_of"]:
         what = "Edited by hand" if origin["by_hand"] else f"Undo of Request {origin['undo_of']}"
+    elif origin["retype"]:
+        what = "The field was retyped"
     elif change["position"]:
         what = f"{origin['input_name'] or 'The input'}, {origin['noun']} {change['position']}"
     else:

@@ -82,7 +82,8 @@ def test_a_forced_retype_stands_in_the_history_of_the_records_that_it_changed(
     assert (column(dataset, "ean"), column(dataset, "name")["A"]) == ({"A": 12345, "B": 77, "C": 5}, "Pen")
     author = Request.objects.get(pk=Change.objects.get().request_id)
     assert (author.status, author.updated, author.submitted_by) == ("SUCCESS", 1, "loadbay load")
-    assert '"0012345" -> "12345"' in command("trail", "products", "A")[1]
+    trail = command("trail", "products", "A")[1]
+    assert '"0012345" -> "12345"' in trail and "The field was retyped, by loadbay load" in trail
 
 
 def test_the_api_the_admin_and_apply_ask_for_a_confirmation(sqlite, admin_client, tmp_path):

@@ -1,6 +1,6 @@
 """The processor: the code behind a Process."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -101,9 +101,10 @@ class Processor(Extension):
         """
         return source if self.request.process.has_input else [{}]
 
-    def mark_deletions(self, batch: Batch) -> Batch:
-        """Return the items with those marked that stand for a deletion. It may run in a thread."""
-        return batch
+    @property
+    def deletion_rule(self) -> Callable[[Shape, Batch], Batch] | None:
+        """A function that marks the items which stand for a deletion, once the whole input has been read."""
+        return None
 
     def regroup(self, batches: Iterator[Batch], size: int) -> Iterator[Batch]:
         """Return the batches to store, of about `size` items in rising positions. It may run in a thread."""

@@ -37,6 +37,10 @@ def column_sets(remembered: Remembered) -> list[list[str]]:
     return remembered.get(WHOLE_INPUT, {}).get("columns", [])
 
 
+def columns_of(request: Request) -> list[str]:
+    return [*request.reading["fields"], *request.reading.get("members", ())]
+
+
 def recall(request: Request) -> None:
     """Give the Request what its supplier has shown by now.
 
@@ -134,7 +138,7 @@ def _whole_input(known: Mapping[str, Any], request: Request) -> dict[str, Any]:
         )
     if request.read and request.reading["fields"]:
         sets = known.get("columns", [])
-        whole["columns"] = _with_columns(sets, request.reading["fields"])
+        whole["columns"] = _with_columns(sets, columns_of(request))
         if sets and not request.reading["whole"]:  # An update leaves the last whole input's in front.
             whole["columns"] = _with_columns(whole["columns"], sets[0])
     return whole

@@ -11,6 +11,7 @@ from django.db.models import F
 from connectors.models import Connector, KeptBatch, Revision, SeenFields, WindowLog
 from connectors.pipes.base import Sending
 from connectors.pipes.loading import Loading
+from connectors.pipes.paths import path_key, roots
 from connectors.running import DISABLED, PINNED, PROCESSOR
 from connectors.running.bundles import bundled, unbundled
 from connectors.running.children import Children
@@ -182,6 +183,8 @@ class ConnectorProcessor(Feeding):
         if request.started_at:
             settled |= uses.settled_in(findings)
         paths = survey(findings, uses, input_batches(request), self.convention, request.remembered, settled)
+        lists = set(map(path_key, uses.exploded))
+        findings.members = sorted(path for path in paths if any(root in lists for root in roots(path)))
         request.reading = findings.as_dict()
         return paths
 

@@ -14,6 +14,7 @@ from connectors.running.history import changed_since
 from connectors.running.loads import Load, without
 from connectors.running.overtaking import supplied_since
 from connectors.running.plans import Place
+from connectors.running.stale_results import reject_stale
 from datasources.datasets.table import DatasetTable
 from datasources.loader.loader import Staged
 from edl.data.batches import Batch
@@ -107,8 +108,12 @@ class Window:
             self.fates[fate].append(positions)
 
     def _not_superseded(self, shape: Shape, batch: Batch) -> Batch:
-        marked = {field: batch.positions.is_in(at.implode()) for field, at in self.superseded.items()}
-        return without(shape, batch, {field: mask.arg_true() for field, mask in marked.items()})
+        return without(shape, batch, self._superseded_in(batch))
+
+    def _superseded_in(self, batch: Batch) -> dict[str, pl.Series]:
+        return {
+            field: batch.positions.is_in(at.implode()).arg_true() for field, at in self.superseded.items()
+        }
 
     def _stage_loads(self) -> None:
         """Stage each load until none holds an item that was rejected after it."""
@@ -129,7 +134,8 @@ class Window:
             shape.keys(arrived, outcome)
             batch = arrived.filter(outcome.accepts(arrived.positions))
             if len(batch) and self.request.came_back:
-                batch = self._not_overtaken(load, shape, batch)
+                batch = self._not_overtaken(load, shape, batch, outcome)
+                batch = batch.filter(outcome.accepts(batch.positions))
             if load.place is processor.keyed and isinstance(load.table, DatasetTable):
                 load.table.scan_for(self.request, processor.line)
             staged = load.stage(shape, batch, outcome)
@@ -137,10 +143,11 @@ class Window:
         arrived = flow.outputs[load.place] = flow.accepted(arrived)
         self.ready[load] = _Ready(shape, arrived, batch, staged)
 
-    def _not_overtaken(self, load: Load, shape: Shape, batch: Batch) -> Batch:
+    def _not_overtaken(self, load: Load, shape: Shape, batch: Batch, outcome: Outcome) -> Batch:
         if children := self.processor.children.get(load):
             batch = batch.filter(~children.overtaken(children.parents(shape, batch), batch.positions))
         if load.place is self.processor.keyed:
+            reject_stale(load, shape, batch, self._superseded_in(batch), outcome)
             batch = self._not_superseded(shape, batch)
         if batch.data.is_empty():
             return batch
@@ -151,7 +158,9 @@ class Window:
         if isinstance(load.table, DatasetTable):
             for field, indexes in changed_since(load.table, self.request, keys, batch.positions).items():
                 newer[field].append(indexes)
-        return without(shape, batch, {field: pl.concat(parts) for field, parts in newer.items()})
+        supplied = {field: pl.concat(parts) for field, parts in newer.items()}
+        reject_stale(load, shape, batch, supplied, outcome)
+        return without(shape, batch, supplied)
 
     def apply(self) -> Outcome:
         """Write, inside the window's transaction."""

@@ -1,8 +1,8 @@
 """What the processors on the table loader share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -13,9 +13,8 @@ from datasources.loader.deleting import marked_when, require_fields
 from datasources.loader.loader import Loader, Rules, Staged
 from datasources.loader.tables import Table
 from edl.data.batches import Batch
-from edl.data.cell_readers import CellReader
-from edl.data.deletions import with_problems
 from edl.data.outcomes import Outcome
+from edl.data.shapes import Shape
 from edl.expressions.fields import ExpressionField
 from edl.expressions.trees import BOOLEAN
 from edl.options import OptionsForm
@@ -82,12 +81,9 @@ class TableProcessor(Processor):
     def edits_list(self, field: str) -> bool:
         return self.applies_edits and self.fields.get(field, FieldType.JSON) == FieldType.JSON
 
-    def mark_deletions(self, batch: Batch) -> Batch:
-        if not self.options["delete_when"]:
-            return batch
-        # The file's spellings are not decided yet, so a value with two readings is rejected.
-        reader = CellReader(lambda _: replace(self.convention, mixed=True))
-        return with_problems(marked_when(batch, self.options["delete_when"], reader), reader.outcome)
+    @property
+    def deletion_rule(self) -> Callable[[Shape, Batch], Batch] | None:
+        return partial(marked_when, condition) if (condition := self.options["delete_when"]) else None
 
     def look_ahead(self) -> None:
         if self.options["delete_when"] and self.request.read:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from datasources.safety.damage import Inquiry
+from edl.data.batches import Batch
+from edl.data.columns import cells_of
 from edl.data.names import folded, quoted
 from edl.data.returns import RETURNED
 from edl.errors import Hold
 from edl.models.suppliers import is_source
-from edl.suppliers import column_sets
+from edl.suppliers import column_sets, columns_of
 from edl.values.currencies import same_currency
 
 Names = dict[str, str]
@@ -18,7 +20,7 @@ def changed_columns(inquiry: Inquiry) -> Iterator[Hold]:
     earlier = [_by_fold(columns) for columns in column_sets(request.remembered)]
     if not earlier or not request.read or RETURNED in request.reading["used"]:
         return
-    now = _by_fold(request.reading["fields"])
+    now = _by_fold(columns_of(request))
     # A supplier may send several kinds of file, such as prices and stock. A renaming keeps the width.
     nearest = max(earlier, key=lambda columns: (len(columns.keys() & now), len(columns) == len(now)))
     last = earlier[0] if request.reading["whole"] else nearest
@@ -56,7 +58,14 @@ def _looks_renamed(inquiry: Inquiry, gone: list[str], new: list[str]) -> bool:
         return False
     # In JSON, rare fields come and go.
     rows = feed.processor.as_they_came(sample.batch)
-    return any(rows.has(name).sum() * 2 >= len(rows) for name in new)
+    return any(
+        _is_usual(rows, name) if name in rows else _is_usual(sample.part.items, name.rpartition(".")[2])
+        for name in new
+    )
+
+
+def _is_usual(items: Batch, name: str) -> bool:
+    return len(items) > 0 and cells_of(items, name).present.sum() * 2 >= len(items)
 
 
 def _by_fold(names: list[str]) -> Names:

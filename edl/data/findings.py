@@ -18,6 +18,8 @@ class Findings:
     #: Every field as the input spells it, in order, and the kinds of its values that are not null.
     fields: list[str] = field(default_factory=list)
     kinds: dict[str, list[int]] = field(default_factory=dict)
+    #: The paths to the fields of the lists that the processor takes apart. They count as columns too.
+    members: list[str] = field(default_factory=list)
     #: The decimal mark or date order of each field or path, and the type that it was surveyed as.
     conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
     surveyed: dict[str, str] = field(default_factory=dict)

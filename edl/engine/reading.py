@@ -1,7 +1,8 @@
 """Reading a Request's input whole into Lines, before any item is applied."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 
 import polars as pl
 from django.conf import settings
@@ -129,7 +130,7 @@ def _store(
     lines: list[Line] = []
 
     def surveyed() -> Iterator[Batch]:
-        for batch in map(processor.mark_deletions, filter(len, batches)):
+        for batch in filter(len, batches):
             fields.add(batch)
             findings.merged += len(batch)
             yield batch
@@ -164,12 +165,23 @@ def _store(
     findings.fields = findings.fields or list(reading.header)
     fields.decide()
     shape = processor.shape_of(findings)
+    if rule := processor.deletion_rule:
+        _mark_deletions(lease, lines, partial(rule, shape))
     if shape.key:
         _require_key(shape, len(lines))
         repeated = _order_duplicates(shape, [line.pk for line in lines], keys)
         if request.dry_run and len(lines) > 1:
             lines = bring_together(lease, shape, lines, repeated)
     return findings, lines
+
+
+def _mark_deletions(lease: Lease, lines: list[Line], rule: Callable[[Batch], Batch]) -> None:
+    """Only now is it known how the input spells the numbers and dates that a rule may read."""
+    for line in lines:
+        if (batch := line.batch()) and not (marked := rule(batch)).data.equals(batch.data):
+            with lease.transaction(durable=False):
+                lease.update()
+                line.store(marked.to_bytes())
 
 
 def _packed(batch: Batch) -> tuple[Batch, bytes]:

@@ -96,7 +96,9 @@ def _kind_of(field: str, text: str, kinds: set[Kind]) -> Kind:
 
 
 def _store(processor: Processor, ids: pl.Series, before: Batch, after: Batch) -> None:
-    shape, after = processor.shape, processor.mark_deletions(after)
+    shape = processor.shape
+    if rule := processor.deletion_rule:
+        after = rule(shape, after)
     Line.objects.filter(pk__in=ids.to_list(), original="").update(original=F("item"))
     rows = pl.DataFrame({"id": ids, "item": after.to_documents()})
     sql.update(connection, "edl_line", rows, _TYPES, ["id"])

@@ -71,6 +71,15 @@ def test_a_suppliers_own_flag_deletes(dataset):
     assert records(dataset) == [{"sku": "K3", "price": 4, "Status": "A"}]
 
 
+def test_a_flag_is_read_as_the_whole_file_spells_it(database):
+    run(dataset := make_dataset(sku="text", price="decimal"), priced(K1=1, K2=2))
+    process = deleting_when("price > 500")
+    process.record_size = 1
+    process.save()
+    assert counts(run(process, 'sku,price\nK1,1.000\nK2,"2,5"\n')) == {"read": 2, "updated": 1, "deleted": 1}
+    assert column(dataset) == {"K2": 2.5}
+
+
 def test_a_flag_that_is_mended_in_the_inbox_deletes(dataset):
     request = run(deleting_when("gone"), "sku,gone\nK1,maybe\n")
     retry_line(request.lines.get(status="ERROR"), "admin", {"gone": "yes"})

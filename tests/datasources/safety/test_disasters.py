@@ -146,3 +146,19 @@ def test_nothing_is_held_where_the_option_is_off_or_nothing_would_be_lost(produc
 def test_fractions_for_a_field_that_had_only_whole_numbers_are_not_taken_for_rejects(send):
     for weight in (2, 2.5):
         assert send([{"sku": f"s{n}", "weight": weight} for n in range(120)]).status == "SUCCESS"
+
+
+def test_a_renamed_field_of_an_exploded_list_is_held(products):
+    exploding = make_connector(
+        pipe("Explode", field="offers"), pipe("LoadDataset", dataset="products")
+    ).process
+
+    def send(**fields):
+        return guards(run(exploding, [{"offers": [{"sku": f"s{n}", **fields}]} for n in range(30)]))
+
+    assert [send(price=5), send(Preis=5), send(stock=5), send(price=5, colour="red")] == [
+        [],
+        ["renamed"],
+        [],
+        [],
+    ]

@@ -89,8 +89,12 @@ class Stream(Owned):
                 record_size=MOST_ITEMS,
                 commit_items=MOST_ITEMS,
             )
+        # Only switching this on fills the destination. A stream that is older than the option has it on.
+        fills = self.send_existing and not Stream.objects.filter(pk=self.pk, send_existing=True).exists()
         super().save(*args, **kwargs)
         StreamState.objects.get_or_create(stream=self)
+        if fills:
+            StreamState.objects.filter(stream=self).update(filled=True)
 
     def clean(self) -> None:
         from connectors.outbound.checks import check_stream

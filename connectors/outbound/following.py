@@ -1,6 +1,4 @@
-"""Keeping up with what no captured change tells: a new set-up, SQL from outside, and a restored database."""
-
-from dataclasses import replace
+"""Noticing the changes that no load reports: a new set-up, SQL from outside, and a restored database."""
 
 from connectors.models import Delivery, Stream, StreamState
 from connectors.outbound import clock, comparisons, restores
@@ -17,7 +15,7 @@ def locked_state(stream: Stream) -> StreamState:
 
 
 def follow(state: StreamState, *, fully: bool = False) -> None:
-    """Turn all of that into captured changes, with the state locked. It may raise Refused.
+    """Capture any such changes. The state must be locked. It may raise Refused.
 
     Unless `fully`, a large change from outside is taken up in part, to keep the transaction short.
     """
@@ -53,7 +51,7 @@ def send_again(state: StreamState) -> None:
     comparisons.ask_for(state.stream)
 
 
-def let_go(stream: Stream, datasets: set[int]) -> None:
+def stop_watching(stream: Stream, datasets: set[int]) -> None:
     """Stop watching those of the datasets that no other stream follows."""
     for setup in StreamState.objects.exclude(stream=stream).values_list("setup", flat=True):
         datasets = datasets.difference(Setup(**setup).datasets)
@@ -67,14 +65,14 @@ def _adopt(state: StreamState, setup: Setup, known: Setup, datasets: list[Datase
         if dataset.pk not in known.datasets:
             # A load that has not seen this stream commits before the comparison reads its records.
             outside_changes.wait_for_writers(dataset)
-    let_go(stream, set(known.datasets).difference(setup.datasets))
+    stop_watching(stream, set(known.datasets).difference(setup.datasets))
     state.looked_up.set(setup.looked_up)
     state.setup = setup.as_dict()
-    state.filled = state.filled or stream.send_existing or not subject_of(stream).keys_after(None, 1)
+    state.filled = state.filled or not subject_of(stream).keys_after(None, 1)
     state.save(update_fields=["setup", "filled"])
-    if not known.address and Delivery.objects.filter(stream=stream).exists():
-        known = replace(known, address=setup.address)  # Nothing says that those went anywhere else.
-    if setup.address == known.address:
+    # A stream from before addresses were stored is taken to have always sent to its present one.
+    was_upgraded = not known.address and Delivery.objects.filter(stream=stream).exists()
+    if was_upgraded or setup.address == known.address:
         comparisons.ask_for(stream)
     else:
         send_again(state)

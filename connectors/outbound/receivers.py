@@ -67,7 +67,7 @@ def end_stream(instance: Stream, **_: Any) -> None:
 
     triggers.remove(instance.pk)
     for state in StreamState.objects.filter(stream=instance):
-        following.let_go(instance, set(Setup(**state.setup).datasets))
+        following.stop_watching(instance, set(Setup(**state.setup).datasets))
         restores.forget(state)
     for request in Request.objects.filter(origin=instance.origin, status__in=OPEN):
         cancel_request(request)

@@ -62,6 +62,13 @@ def test_a_stream_that_leaves_out_existing_records_says_so_until_it_is_filled(pr
     assert (shop.column("stock"), state_of(stream)) == ({"B": 6, "C": 9}, "In step")
 
 
+def test_switching_send_existing_on_fills_the_destination(products, receiver, shop):
+    sync(stream := make_stream(receiver, dataset=products, send_existing=False))
+    change(stream, send_existing=True)
+    sync(stream)
+    assert (sorted(shop.records), state_of(stream)) == (["A", "B", "C"], "In step")
+
+
 def test_a_changed_filter_deletes_what_leaves_it_and_sends_what_enters(database, products, receiver):
     stream = filled(receiver, dataset=products, filter="stock < 7")
     change(stream, filter="stock > 3")
@@ -231,14 +238,13 @@ def test_an_upgrade_mends_a_filled_stream_and_sends_no_old_record_for_another(
         {"url": f"{receiver.url}/partial"}, key="partial", dataset=products, send_existing=False
     )
     Delivery.objects.filter(key="B").update(digest=0)  # As after an UPDATE that went unnoticed.
+    run(products, "sku,stock\nD,1\n")  # It stays in the backlogs.
     call_command("migrate", "connectors", "0003", verbosity=0)
     call_command("migrate", verbosity=0)
     for stream in (whole, partial):
         stream.refresh_from_db()
+        change(stream, send_existing=True)  # As YAML does that leaves the key out.
         sync(stream)
-    assert [item["sku"] for item in sent(receiver)] == ["B"]
-    assert [(s.send_existing, state_of(s)) for s in (whole, partial)] == [
-        (True, "In step"),
-        (False, "Not filled"),
-    ]
+    assert sorted(item["sku"] for item in sent(receiver)) == ["B", "D", "D"]
+    assert [state_of(stream) for stream in (whole, partial)] == ["In step", "Not filled"]
     assert StreamState.objects.values("token").distinct().count() == 2

@@ -9,6 +9,7 @@ import logging
 import os
 import threading
 from pathlib import Path
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db import connection
@@ -27,21 +28,32 @@ _OBJECTS = """
 _CLUSTER = "SELECT system_identifier, timeline_id FROM pg_control_system(), pg_control_checkpoint()"
 
 
+class _File(NamedTuple):
+    rounds: int
+    #: Its change time, which no copy can keep.
+    changed: int
+
+
+_MISSING = _File(-1, 0)
+
+
 def was_restored(state: StreamState) -> bool:
     """The answer is certain only while the state is locked, or the stream is not sending."""
-    rounds, changed = _read_file(state)
-    if rounds > state.rounds:
+    file = _read_file(state)
+    if file and file.rounds > state.rounds:
         return True
     if not state.place:
         return False
     if connection.vendor == "postgresql":
-        return state.place != _postgresql_place()
-    # The file is newer than the note of it if a worker has died between writing the two.
-    return rounds <= state.place[0] and state.place != [rounds, changed]
+        # Processes may connect as different roles, of which only some may read the cluster's identifiers.
+        return any(known != found for known, found in zip(state.place, _postgresql_place(), strict=False))
+    noted = _File(*state.place)
+    # The file counts more rounds than were noted if a worker has died between writing the two.
+    return file is not None and file.rounds <= noted.rounds and file != noted
 
 
 def start_anew(state: StreamState) -> None:
-    """Count under a new name, since the files of other machines may be further ahead still."""
+    """Note the restore, and count in a new file: other machines' old files would show it again."""
     forget(state)
     state.token, state.place, state.restored_at = StreamState().token, [], timezone.now()
     state.save(update_fields=["token", "place", "restored_at"])
@@ -49,7 +61,7 @@ def start_anew(state: StreamState) -> None:
 
 
 def note_place(state: StreamState) -> None:
-    """Note where the database is now, with the state locked, unless that is known."""
+    """Store what identifies this copy of the database, unless that is stored. The state must be locked."""
     if not state.place:
         _write_file(state)
 
@@ -77,13 +89,15 @@ def _path(state: StreamState) -> Path:
     return folder / "streams" / state.token.hex
 
 
-def _read_file(state: StreamState) -> tuple[int, int]:
-    """The rounds that it counts, and its change time, which no copy can keep."""
+def _read_file(state: StreamState) -> _File | None:
+    """None if it cannot be opened just now, as when the process has too many open files."""
     try:
         with _path(state).open() as file:
-            return int(file.read()), os.fstat(file.fileno()).st_ctime_ns
-    except (OSError, ValueError):
-        return -1, 0
+            return _File(int(file.read()), os.fstat(file.fileno()).st_ctime_ns)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return _MISSING
+    except OSError:
+        return None
 
 
 def _write_file(state: StreamState) -> None:
@@ -100,7 +114,7 @@ def _write_file(state: StreamState) -> None:
         # A container may have no folder to write to. PostgreSQL's identifiers serve without one.
         logger.debug("A stream's count was not written to %s: %s", path, error)
     if connection.vendor == "sqlite":
-        state.place = list(_read_file(state))
+        state.place = list(_read_file(state) or ())
     elif not state.place:
         state.place = _postgresql_place()
     state.save(update_fields=["place"])

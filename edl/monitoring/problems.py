@@ -16,6 +16,7 @@ KINDS = (
     "rejected",
     "late",
     "stalled",
+    "restored",
     "unsent",
     "paused",
 )

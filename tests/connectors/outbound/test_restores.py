@@ -1,20 +1,23 @@
 """After a restore, the destination ends equal to the restored dataset."""
 
+import errno
 import json
 import shutil
 import sqlite3
 import subprocess
 from contextlib import closing, contextmanager
+from pathlib import Path
+from unittest import mock
 
 import pytest
-from django.db import connections
+from django.db import connections, transaction
 
 from connectors.models import StreamState
 from connectors.outbound import restores, steering
 from tests.databases import SQLITE_FILE, Database, connected_to
 from tests.loading import make_dataset, run
 from tests.members import make_member, signed_in
-from tests.streams import delete, make_stream, state_of, sync
+from tests.streams import delete, execute, make_stream, sent, state_of, sync
 
 
 @pytest.fixture
@@ -138,3 +141,37 @@ def test_a_worker_that_dies_while_it_counts_is_not_taken_for_a_restore(database,
     assert state_of(stream) == "In step"
     StreamState.objects.update(rounds=2)  # The next one did not get as far as the file.
     assert state_of(stream) == "In step"
+
+
+def test_machines_that_share_no_folder_take_turns_without_a_false_restore(
+    postgresql, products, receiver, settings, tmp_path
+):
+    stream = make_stream(receiver, dataset=products)
+    run(products, "sku,stock\nB,1\n")
+    sync(stream)
+    for stock, machine in enumerate("abac"):
+        settings.LOADBAY_HOME = tmp_path / machine
+        run(products, f"sku,stock\nA,{stock}\n")
+        sync(stream)
+        assert state_of(stream) == "In step"
+    assert [item["sku"] for item in sent(receiver)] == list("BAAAA")
+
+
+def test_a_role_that_may_not_read_the_clusters_identifiers_sees_no_restore(postgresql, products, receiver):
+    stream = make_stream(receiver, dataset=products)
+    with transaction.atomic():
+        execute("CREATE ROLE limited IN ROLE pg_read_all_data")
+        execute("REVOKE EXECUTE ON FUNCTION pg_control_system() FROM PUBLIC")
+        execute("SET LOCAL ROLE limited")
+        assert not restores.was_restored(StreamState.objects.get(stream=stream))
+        transaction.set_rollback(True)
+
+
+def test_a_file_that_cannot_be_opened_for_a_moment_is_not_taken_for_a_restore(sqlite, products, receiver):
+    stream = make_stream(receiver, dataset=products)
+    run(products, "sku,stock\nA,1\n")
+    sync(stream)
+    with mock.patch.object(Path, "open", side_effect=OSError(errno.EMFILE, "Too many open files")):
+        steering.send_due(stream)
+    sync(stream)
+    assert (len(sent(receiver)), state_of(stream)) == (1, "In step")

@@ -22,12 +22,15 @@ class Runnable(Extension, ABC):
     model: ClassVar[type[Model]]
 
     @abstractmethod
-    def start(self, row: Any, *, everything: bool) -> None:
-        """Queue the work, and return at once. With `everything`, take every record, changed or not."""
+    def start(self, row: Any, *, everything: bool) -> int:
+        """Queue the work, and at once return a mark by which `finish` tells it from later work.
+
+        With `everything`, take every record, changed or not.
+        """
 
     @abstractmethod
-    def finish(self, row: Any, timeout: float, tell: Callable[[str], None]) -> Result:
-        """Work in this process, beside any workers, until it is up to date. `tell` hears why it waits."""
+    def finish(self, row: Any, mark: int, timeout: float, tell: Callable[[str], None]) -> Result:
+        """Work in this process, beside any workers, until it is done. `tell` hears why it is waiting."""
 
 
 runnables = Registry(Runnable, "kind of run")  # type: ignore[type-abstract]

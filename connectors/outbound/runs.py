@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable
 
+import polars as pl
+
 from connectors.models import Stream
 from connectors.outbound import steering
-from connectors.outbound.checks import check_parts
-from connectors.outbound.records import subject_of
-from connectors.outbound.status import standing_of
+from connectors.outbound.destinations.types import destination_of
+from connectors.outbound.shaping import Shaper
+from connectors.outbound.status import check_setup, standing_of
 from edl.errors import Refused
 from edl.registry import register
 from edl.runnables import Result, Runnable
@@ -20,22 +22,28 @@ _TURN_SECONDS = 2
 class RunStream(Runnable):
     model = Stream
 
-    def start(self, row: Stream, *, everything: bool) -> None:
+    def start(self, row: Stream, *, everything: bool) -> int:
         if row.state.paused:
             raise Refused(f'The stream "{row.key}" is paused. Resume it first.')
-        check_parts(row, subject_of(row))
+        _check(row)
         if everything:
             steering.send_everything(row)
         steering.retry(row)
-        steering.send_due(row)
+        return steering.send_due(row).mark
 
-    def finish(self, row: Stream, timeout: float, tell: Callable[[str], None]) -> Result:
-        deadline, run, told = time.monotonic() + timeout, steering.send_due(row), ""
+    def finish(self, row: Stream, mark: int, timeout: float, tell: Callable[[str], None]) -> Result:
+        deadline, run = time.monotonic() + timeout, steering.send_due(row, mark)
         while not run.done and (left := deadline - time.monotonic()) > 0:
-            run = steering.drain(row, min(left, _TURN_SECONDS), run.mark)
-            if run.waiting_for not in ("", told):
-                tell(f"Waiting: {(told := run.waiting_for)}")
+            run = steering.drain(row, min(left, _TURN_SECONDS), mark)
+            tell(run.waiting_for and f"Waiting: {run.waiting_for}")
         standing = standing_of(row)
         if not run.done:
             return Result(False, f'The stream "{row.key}" is not up to date yet. {standing.explanation}')
         return Result(not standing.undelivered, f'The stream "{row.key}" has run. {standing.explanation}')
+
+
+def _check(stream: Stream) -> None:
+    """Raise Refused for a fault that no waiting mends. Only a record shows that a pipe lacks its field."""
+    check_setup(stream)
+    shaper = Shaper(stream, destination_of(stream))
+    shaper.present(pl.Series(shaper.subject.keys_after(None, 1), dtype=pl.String))

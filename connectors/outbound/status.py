@@ -40,7 +40,7 @@ class Condition(Enum):
     )
     NOT_FILLED = (
         "Not filled",
-        "Older records that have never changed were never sent. Send everything sends them.",
+        "The destination may lack records that are older than the stream. Send everything sends them.",
     )
     IN_STEP = "In step", "The destination is in step."
 
@@ -129,10 +129,16 @@ def _has_more_to_compare(state: StreamState) -> bool:
         return True
 
 
+def check_setup(stream: Stream) -> None:
+    """Raise Refused if the stream names a field, a dataset or a type of destination that is gone."""
+    check_parts(stream, subject_of(stream))
+    limits_of(stream)
+    setup_of(stream)
+
+
 def waiting_for(stream: Stream) -> str:
     try:
-        check_parts(stream, subject_of(stream))
-        limits_of(stream), setup_of(stream)
+        check_setup(stream)
     except Refused as error:
         return str(error)
     paused = Line.objects.filter(request__in=stream.open_requests(), single=False, pauses__gt=0)

@@ -1,4 +1,4 @@
-"""`loadbay run`: brings something that is derived from a dataset up to date, and waits."""
+"""`loadbay run`: runs a stream, a job or whatever else an app has registered, and waits."""
 
 import math
 from argparse import ArgumentParser
@@ -10,7 +10,7 @@ from edl.runnables import runnables
 
 
 class Command(base.Command):
-    help = "Brings a stream up to date, and waits for the result."
+    help = "Brings a stream up to date or runs a job, and waits for the result."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("kind", choices=[key for key, _ in runnables.choices()], help="what to run")
@@ -26,8 +26,15 @@ class Command(base.Command):
         row = kind.model._default_manager.filter(organization=base.owner_of(options), key=key).first()
         if row is None:
             raise NotFound(f'There is no {kind.search_key} "{key}".')
-        kind.start(row, everything=options["all"])
-        result = kind.finish(row, options["timeout"], self.stderr.write)
+        told = ""
+
+        def tell(reason: str) -> None:
+            nonlocal told
+            if reason not in ("", told):
+                self.stderr.write(told := reason)
+
+        mark = kind.start(row, everything=options["all"])
+        result = kind.finish(row, mark, options["timeout"], tell)
         if not result.successful:
             raise base.Error(result.message)
         self.stdout.write(result.message)

@@ -4,10 +4,12 @@ import pytest
 from django.core.management import CommandError
 
 from connectors.outbound import steering
+from datasources.datasets.fields import add_field, drop_field
 from tests.api import Api, make_organization
 from tests.commands import command
+from tests.connecting import make_connector, pipe
 from tests.loading import make_dataset, run
-from tests.streams import make_stream, send_next, sent
+from tests.streams import change, make_stream, send_next, sent
 
 
 @pytest.fixture
@@ -43,6 +45,15 @@ def test_the_command_fails_until_the_destination_has_every_record(stream, receiv
     receiver.default = shop
     command("run", "stream", "to-shop")
     assert list(shop.records) == ["A"]
+
+
+def test_the_command_does_not_wait_for_a_field_that_the_connector_lacks(stream):
+    stock = add_field(stream.dataset, "stock", "integer")
+    change(stream, connector=make_connector(pipe("Filter", condition="stock > 0")))
+    drop_field(stock)
+    with pytest.raises(CommandError, match="stock") as failure:
+        command("run", "stream", "to-shop", "--timeout", "3")
+    assert "not up to date yet" not in str(failure.value)
 
 
 def test_the_api_starts_a_run_and_tells_how_the_stream_stands(stream, receiver):

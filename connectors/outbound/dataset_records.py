@@ -95,10 +95,10 @@ def capture(dataset: Dataset, keys: pl.Series, deleted: bool, before: Columns) -
 
 
 def capture_outside(dataset: Dataset, keys: pl.Series | None) -> None:
-    """The same for SQL from outside, which leaves no word of what the rows held before."""
+    """The same for SQL from outside. Only the keys are known, and not the rows' earlier values."""
     for stream in _followers(dataset):
         children = list(stream.children.filter(dataset=dataset))
-        # A child whose key does not name its root may have left any.
+        # If a child's key does not hold its root's, the root that it belonged to is unknown.
         if keys is None or any(not set(child.link) <= set(dataset.key_fields) for child in children):
             with suppress(Refused):  # Its model is no longer allowed, so it sends nothing.
                 comparisons.ask_for(stream)

@@ -40,7 +40,7 @@ from edl.states import Status
 
 _LONGEST_WAIT_MS = 300_000
 _CHANGE = attrgetter("key", "version", "changed", "digest", "deleted")
-#: How long a call that was given up is feared. It is about as long as TCP goes on resending.
+#: How long a timed-out call might still arrive. That is about as long as TCP goes on resending.
 LATEST_ARRIVAL_MS = 900_000
 #: After this many pauses for unclear answers, even items that were never tried alone let others go first.
 _PAUSES_BEFORE_YIELDING = 5

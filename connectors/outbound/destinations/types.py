@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from connectors.outbound.messages import Message
     from edl.models import Request
 
-_MANNER = (
+#: Options that say how calls are made, and not where the records end up.
+_CALL_OPTIONS = (
     *("rate_limit", "concurrency", "timeout", "ca_certificate", "method", "delete_url"),
     *("token_header", "token_url", "scope", "client_secret_in_body", "container"),
 )
@@ -134,7 +135,7 @@ def address_in(form: type[OptionsForm], stored: Mapping[str, Any]) -> dict[str, 
         name: stored[name]
         for name, option in form.base_fields.items()
         if stored.get(name) and stored[name] != option.initial
-        if name not in _MANNER and not isinstance(option, SecretField)
+        if name not in _CALL_OPTIONS and not isinstance(option, SecretField)
     }
 
 

@@ -12,13 +12,14 @@ from datasources.datasets.records import bare_records
 from datasources.datasets.table import DatasetTable
 from datasources.models import Change
 from datasources.outputs.receivers import collecting_changes
+from datasources.safety.editing import Edit
 from edl import values
 from edl.data.batches import Batch
 from edl.data.findings import Findings
 from edl.data.names import match_names
 from edl.data.shapes import Shape
 from edl.engine.deliveries import outputs_of
-from edl.models import ConfigurationOutput, OutputContent
+from edl.models import ConfigurationOutput, OutputContent, Process
 from edl.outputs.records import DELETE, OutputRecords, field_names, records_of
 from edl.processor import Processor
 from edl.values import Convention
@@ -38,6 +39,8 @@ class DatasetRecords(OutputRecords):
     def corrected(self, items: list[Any], output: ConfigurationOutput, *, overtaken: bool) -> list[Any]:
         if self.skips_empty and not overtaken:
             items = [{name: value for name, value in item.items() if value is not None} for item in items]
+        if not (overtaken or self._may_differ()):
+            return items
         table = self.table
         types = {field: column.type for field, column in table.columns.items()}
         shape = Shape(Findings(fields=field_names(items)), types, table.key, Convention(decimal_mark="."))
@@ -86,6 +89,15 @@ class DatasetRecords(OutputRecords):
             ]
             content = self.processor.write_output(output, items)
             OutputContent.objects.create(request=self.request, output=output, content=content)
+
+    def _may_differ(self) -> bool:
+        """Whether an item may have deleted its record or met a lock. If not, no record need be read."""
+        dataset = self.table.dataset
+        # A removal that no item has made has the position 0.
+        deletions = Change.objects.filter(dataset=dataset, request=self.request, deleted=True, position__gt=0)
+        # Only an edit sets a lock, and the first edit of a dataset makes this Process.
+        editing = Process.objects.filter(client=dataset.client_id, processor=Edit.search_key)
+        return editing.filter(options__dataset=dataset.key).exists() or deletions.exists()
 
     def _names(self, output: ConfigurationOutput) -> dict[str, str]:
         """The key and the fields that the output has sent, each with the output's spelling of it."""

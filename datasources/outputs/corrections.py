@@ -19,7 +19,9 @@ from edl.data.batches import Item
 from edl.data.cells import from_json
 from edl.data.names import match_names
 from edl.engine.inline import FOLLOW_UP
+from edl.engine.readiness import unfinished_outputs
 from edl.engine.submission import submit
+from edl.engine.turns import takes_turns_in
 from edl.errors import NotFound
 from edl.models import ConfigurationOutput, OutputContent, Process, Request
 from edl.outputs.records import records_of
@@ -33,7 +35,12 @@ def send_correction(correction: Request) -> None:
     """Called in the transaction that ends an undo or an edit."""
     changed = correction.created + correction.updated + correction.deleted
     dataset = Dataset.objects.filter(pk=correction.pinned.get("dataset", 0)).first() if changed else None
-    if dataset is None or not _outputs_of(dataset).exists():
+    if dataset is None:
+        return
+    # Content that is still to be written may have fields and records that its output has never sent.
+    same_target = Request.objects.filter(takes_turns_in(dataset.client_id, dataset.target))
+    unfinished_outputs().filter(request__in=same_target, content="").update(overtaken=True)
+    if not _outputs_of(dataset).exists():
         return
     organization = dataset.organization
     process = Process.objects.generate(

@@ -1,6 +1,7 @@
 """An output's receiver ends equal to the dataset, and is never sent an older value after a newer one."""
 
 from decimal import Decimal
+from unittest import mock
 
 import pytest
 
@@ -277,3 +278,13 @@ def test_without_a_dataset_a_superseded_field_is_left_out_or_the_resend_is_refus
         assert "could overwrite newer values" in again.response
     else:
         assert shop.records["A"]["name"] == "Anvil"
+
+
+def test_an_edit_of_a_new_field_is_not_lost_to_content_that_was_still_waiting(loading, products, shop):
+    run(process := loading(), priced(A=1))
+    waiting = submit(process, [{"sku": "A", "name": "Wrong"}], wake=False)
+    with mock.patch("edl.engine.readiness.ready_outputs", OutputContent.objects.none):
+        until(lambda: work_on(waiting, timeout=0.2).stage == "DELIVER")
+        edit_record(products, "A", {"name": "Right"})
+    finish(waiting)
+    assert shop.records["A"]["name"] == "Right"

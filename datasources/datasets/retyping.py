@@ -15,6 +15,7 @@ from datasources.models import Dataset, Field
 from edl import values
 from edl.data.findings import Findings
 from edl.data.types import Input
+from edl.engine.stages import announce_end
 from edl.engine.submission import submit
 from edl.errors import Refused
 from edl.models import Process, Request
@@ -25,6 +26,8 @@ from edl.values import Convention, FieldType, Parsed, Survey
 
 _NAMED = 10
 _DRAFT = "_retyped"
+#: In a forced retype's `Request.pinned`: the id of the `field`, and the type that it `was`.
+RETYPE = "retype"
 
 
 class Irreversible(Refused):
@@ -39,12 +42,12 @@ class Retype(Processor):
     selectable = False
 
     def accept(self, data: Any) -> Any:
-        self.require_pinned("datasets")
+        self.require_pinned(RETYPE)
         return data
 
     @property
     def target(self) -> str:
-        return Dataset(pk=self.request.pinned["datasets"][0]).target
+        return Dataset(pk=self.request.pinned["dataset"]).target
 
     def unwrap(self, source: Input) -> Any:
         raise Refused("A retype cannot be processed again. Change the field's type on the dataset's page.")
@@ -92,7 +95,7 @@ def retype(dataset: Dataset, field: Field, type: FieldType, *, force: bool = Fal
             becomes = values.to_text(parsed.values, type).str.slice(0, 60).fill_null("nothing")
             altered.add(page, text, ("would become " + becomes + ".").set(~lossy, None))
             if force:
-                old.request = old.request or _submit_author(dataset, by).pk
+                old.request = old.request or _submit_author(dataset, field, by).pk
                 _keep_history(old, name, page.keys.filter(lossy))
         if force or not altered.count:
             converted = new.pack(page.values | {name: parsed.values})
@@ -125,7 +128,7 @@ def _keep_history(table: DatasetTable, name: str, keys: pl.Series) -> None:
     table.update(records, stored, {name: keys.is_not_null()})
 
 
-def _submit_author(dataset: Dataset, by: str) -> Request:
+def _submit_author(dataset: Dataset, field: Field, by: str) -> Request:
     organization = dataset.organization
     process = Process.objects.generate(
         f"retype.{dataset.key}"[:120],
@@ -134,7 +137,7 @@ def _submit_author(dataset: Dataset, by: str) -> Request:
         name=f"{Retype.label} of {dataset}"[:200],
         has_input=False,
     )
-    pinned = {"datasets": [dataset.pk]}
+    pinned = {RETYPE: {"field": field.pk, "was": field.type}, "dataset": dataset.pk, "datasets": [dataset.pk]}
     return submit(process, organization=organization, submitted_by=by, pinned=pinned, wake=False)
 
 
@@ -150,3 +153,13 @@ def _end(request: int, changed: int, response: str) -> None:
         updated=changed,
         response=response,
     )
+    announce_end(Request.objects.get(pk=request))
+
+
+def require_earlier_type(request: Request) -> None:
+    """The undo of a retype restores values, which only the field's earlier type can hold."""
+    retyped = request.pinned.get(RETYPE)
+    if retyped and (field := Field.objects.filter(pk=retyped["field"]).exclude(type=retyped["was"]).first()):
+        raise Refused(
+            f'{request} retyped "{field}". Make the field {retyped["was"]} again, and then undo it.'
+        )

@@ -32,7 +32,7 @@ _STEP = 1000
 
 
 def send_correction(correction: Request) -> None:
-    """Called in the transaction that ends an undo or an edit."""
+    """Called in the transaction that ends an undo, an edit or a forced retype."""
     changed = correction.created + correction.updated + correction.deleted
     dataset = Dataset.objects.filter(pk=correction.pinned.get("dataset", 0)).first() if changed else None
     if dataset is None:

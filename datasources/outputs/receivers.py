@@ -40,7 +40,7 @@ def collect(dataset: Dataset, keys: Any, deleted: bool, before: Any = None, **_:
 
 @receiver(request_ended)
 def follow_corrections(request: Request, **_: Any) -> None:
-    if "undo" in request.pinned or "edit" in request.pinned:
+    if not request.pinned.keys().isdisjoint(("undo", "edit", "retype")):
         from datasources.outputs.corrections import send_correction
 
         send_correction(request)

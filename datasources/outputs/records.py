@@ -15,12 +15,13 @@ from datasources.outputs.receivers import collecting_changes
 from datasources.safety.editing import Edit
 from edl import values
 from edl.data.batches import Batch
+from edl.data.deletions import DELETE
 from edl.data.findings import Findings
 from edl.data.names import match_names
 from edl.data.shapes import Shape
 from edl.engine.deliveries import outputs_of
 from edl.models import ConfigurationOutput, OutputContent, Process
-from edl.outputs.records import DELETE, OutputRecords, field_names, records_of
+from edl.outputs.records import OutputRecords, field_names, records_of
 from edl.processor import Processor
 from edl.values import Convention
 

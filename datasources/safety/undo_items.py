@@ -12,6 +12,7 @@ from django.db.models import Q
 
 from datasources.datasets import tags
 from datasources.datasets.records import bare_records
+from datasources.datasets.retyping import RETYPE
 from datasources.datasets.scanning import steps
 from datasources.datasets.table import DatasetTable
 from datasources.models import Change, TagChange
@@ -161,6 +162,8 @@ class UndoItems:
         retyped = {
             id for id, f in self.fields.items() if f.retyped_at and f.retyped_at > request.requested_at
         }
+        if (own := request.pinned.get(RETYPE)) and (field := self.fields.get(str(own["field"]))):
+            retyped -= {str(field.pk)} if field.type == own["was"] else set()
         undos = self.undos if request.pk in self.undone_before else ()
         return Undone(request.pk, tags.supplier_of(request), retyped, undos)
 

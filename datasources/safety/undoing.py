@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from datasources.datasets import tags
+from datasources.datasets.retyping import require_earlier_type
 from datasources.models import Dataset
 from datasources.safety import undo_items
 from datasources.safety.corrections import Correction
@@ -28,6 +29,7 @@ from edl.states import Stage
 def undo(request: Request, *, dry_run: bool = False, by: str = "", wake: bool = True) -> list[Request]:
     """Submit an undo for each dataset that the Request changed. A dry run shows what it would do."""
     _require_history(request)
+    require_earlier_type(request)
     if request.stage != Stage.DONE:
         raise Refused(f"{request} has not ended. Wait for it, or cancel it first.")
     if not (datasets := changed_datasets(request)):

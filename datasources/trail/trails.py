@@ -9,7 +9,7 @@ import polars as pl
 from django.db.models import QuerySet
 
 from datasources.datasets.records import key_values, page_of, snapshot
-from datasources.datasets.retyping import Retype
+from datasources.datasets.retyping import RETYPE
 from datasources.datasets.table import DatasetTable
 from datasources.models import Dataset, Source
 from datasources.safety.editing import Edit, locked_fields
@@ -107,7 +107,7 @@ def _origin(request: Request) -> dict[str, Any]:
         "noun": request.reading.get("noun", "Item").lower(),
         "submitted_by": request.submitted_by,
         "by_hand": by_hand,
-        "retype": request.process.processor == Retype.search_key,
+        "retype": RETYPE in request.pinned,
         "undo_of": request.pinned.get(Undo.verb),
         "made_by": ", ".join(filter(None, (part().made_by(request) for part in trail_parts))),
     }

@@ -8,6 +8,7 @@ from django.db.models import Q
 from edl.data.batches import Batch
 from edl.data.cells import from_json, to_json
 from edl.data.columns import deletions_marked
+from edl.data.deletions import DELETE
 from edl.engine.deliveries import results_of
 from edl.engine.leases import Lease
 from edl.engine.readiness import unfinished_outputs
@@ -15,7 +16,7 @@ from edl.engine.supplies import applied_items
 from edl.engine.turns import newer_requests, takes_turns_in
 from edl.errors import Refused
 from edl.models import ConfigurationOutput, Line, OutputContent, Request, Result
-from edl.outputs.records import DELETE, OutputRecords, field_names, records_of
+from edl.outputs.records import OutputRecords, field_names, records_of
 from edl.outputs.superseded import still_current
 from edl.processor import Processor
 from edl.states import Status

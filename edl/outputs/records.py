@@ -9,9 +9,6 @@ from typing import Any
 from edl.models import ConfigurationOutput
 from edl.processor import Processor
 
-#: The field that marks an item as a deletion.
-DELETE = "_delete"
-
 
 class OutputRecords(ABC):
     #: The name of their target.

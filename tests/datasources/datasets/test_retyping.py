@@ -9,11 +9,16 @@ from datasources.datasets import ddl
 from datasources.datasets.fields import change_field
 from datasources.datasets.retyping import Irreversible
 from datasources.models import Change
+from datasources.safety.undoing import undo
+from edl.errors import Refused
 from edl.inbox.mending import set_values
 from edl.models import Request
+from edl.outputs.types import output_types
 from tests.api import Api
 from tests.commands import command
+from tests.connecting import settle
 from tests.loading import column, errors, finish, make_dataset, make_process, records, run
+from tests.streams import sent
 
 
 @pytest.fixture
@@ -84,6 +89,28 @@ def test_a_forced_retype_stands_in_the_history_of_the_records_that_it_changed(
     assert (author.status, author.updated, author.submitted_by) == ("SUCCESS", 1, "loadbay load")
     trail = command("trail", "products", "A")[1]
     assert '"0012345" -> "12345"' in trail and "The field was retyped, by loadbay load" in trail
+
+
+def test_a_forced_retype_is_undone_once_the_field_has_its_type_again(database):
+    dataset, field = holding("0012")
+    change_field(field, type="integer", force=True)
+    retyped = Request.objects.latest("pk")
+    with pytest.raises(Refused, match="Make the field text again"):
+        undo(retyped)
+    change_field(field, type="text")
+    assert (finish(*undo(retyped)).updated, column(dataset, "value")) == (1, {"A": "0012"})
+
+
+def test_an_output_hears_of_a_forced_retype(sqlite, receiver):
+    dataset = make_dataset(sku="text", ean="text")
+    process = make_process("load-dataset", options={"dataset": "products"}, has_output=True)
+    options = output_types["wsrest"].Options.check({"path": receiver.url})
+    process.configurations.get().outputs.create(type="wsrest", options=options)
+    run(process, "sku,ean\nA,0012\nB,7\n")
+    receiver.calls.clear()
+    change_field(dataset.fields.get(name="ean"), type="integer", force=True)
+    settle()
+    assert sent(receiver) == [{"sku": "A", "ean": 12}]
 
 
 def test_the_api_the_admin_and_apply_ask_for_a_confirmation(sqlite, admin_client, tmp_path):

@@ -7,6 +7,7 @@ SUITES = {
     "engine": "engine:suite",
     "formats": "formats:against_peers",
     "formats-more": "formats:without_peers",
+    "workbooks": "workbooks:suite",
     "push": "push:suite",
     "connector": "connector:suite",
     "scheduler": "scheduler:suite",

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import polars as pl
 from django.db import transaction
@@ -35,6 +36,9 @@ from edl.models import Organization, Request
 from edl.states import Stage
 from edl.values import Convention, FieldType
 
+#: In `Request.pinned`: every item will be rejected, so the datasets' fields stay as they are.
+UNFITTED = "unfitted"
+
 
 class Load:
     def __init__(self, place: Place, organization: Organization, request: Request | None) -> None:
@@ -57,6 +61,10 @@ class Load:
     @property
     def is_dry(self) -> bool:
         return bool(self.request and self.request.dry_run)
+
+    @property
+    def _changes_no_field(self) -> bool:
+        return self.is_dry or bool(self.request and UNFITTED in self.request.pinned)
 
     @cached_property
     def target(self) -> str:
@@ -109,10 +117,10 @@ class Load:
         if self.is_external:
             outcome.add(TargetProcessor.stage(self._external(shape), batch).outcome)
             return None
-        if any(f not in self.table.columns and batch.text(f).is_not_null().any() for f in batch.fields):
-            # Looking ahead did not see this field: what a pipe gives can depend on other data.
-            with transaction.atomic():
-                self.fit(findings_of([batch]))
+        # Looking ahead may not have seen a field, since what a pipe gives can depend on other data.
+        unforeseen = (f not in self.table.columns and batch.text(f).is_not_null().any() for f in batch.fields)
+        if self._changes_no_field or any(unforeseen):
+            self.fit(findings_of([batch]))
             shape.declared |= {field: FieldType(type) for field, type in self.types.items()}
         staged = self.loader(shape).stage(batch)
         outcome.add(staged.outcome)
@@ -154,14 +162,20 @@ class Load:
         )
         return field is not None and field.typed != Field.Typed.OPEN and not field.is_guessed_number
 
+    def changes_fields(self, findings: Findings) -> bool:
+        """Whether a dataset that has its table must gain or widen a field for such items."""
+        table = self.table
+        has_table = isinstance(table, DatasetTable) and table.name
+        return bool(has_table and types_needed(cast(DatasetTable, table).fields, self._shape(findings)))
+
     def fit(self, findings: Findings) -> None:
         if not isinstance(self.table, DatasetTable):
             return
-        shape = self._shape(findings)
-        if self.is_dry:
-            self.table.imagine(types_needed(self.table.fields, shape))
+        if self._changes_no_field:
+            self.table.imagine(types_needed(self.table.fields, self._shape(findings)))
         else:
-            fit_dataset(self.table.dataset, shape)
+            with transaction.atomic(savepoint=False):
+                fit_dataset(self.table.dataset, self._shape(findings))
             self.table = self._own(self.place.pipe.open_table(self.organization, self.request))
 
 

@@ -24,6 +24,8 @@ class Findings:
     #: Whether any item has just one cell that is not blank, and whether any has more.
     single_cells: bool = False
     several_cells: bool = False
+    #: The paths to the fields of the lists that the processor takes apart. They count as columns too.
+    members: list[str] = field(default_factory=list)
     #: The decimal mark or date order of each field or path, and the type that it was surveyed as.
     conventions: dict[str, dict[str, Any]] = field(default_factory=dict)
     surveyed: dict[str, str] = field(default_factory=dict)

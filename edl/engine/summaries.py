@@ -19,6 +19,7 @@ from django.db.models.functions import Coalesce, Concat, Now
 
 from edl.data.findings import Findings
 from edl.data.names import quoted
+from edl.data.sheets import other_sheets
 from edl.data.single_cells import single_cells
 from edl.engine import readiness
 from edl.models import Line, Request
@@ -48,7 +49,7 @@ def summary(request: Request, failures: Sequence[str] = ()) -> str:
         sentences.append(f"The input has {duplicates:,} {noun}{some}: {quoted(keys)}.")
     if request.skipped and Findings(**request.reading).has_stray_cells:
         sentences += _skipped_single_cells(request)
-    return " ".join([*sentences, *failures])
+    return " ".join([*sentences, *other_sheets(request.reading.get("used", {})), *failures])
 
 
 def _skipped_single_cells(request: Request) -> list[str]:

@@ -6,7 +6,6 @@ import openpyxl
 import pytest
 
 from connectors.wizard.profiles import profile_of
-from edl.data.sheets import other_sheets
 from edl.data.types import Input
 from edl.errors import BadInput
 from tests.datasources.formats.workbook_files import parts_of, zipped
@@ -42,10 +41,10 @@ def test_sheets_with_the_same_header_are_loaded_as_one_and_other_sheets_with_dat
     assert records(dataset) == [{"sku": "A", "price": 1}, {"sku": "B", "price": 2}]
     assert counts(request) == {"read": 4, "created": 2, "rejected": 2}
     assert errors(request)[1].startswith("Row 1005, price:")
-    assert other_sheets(request.reading["used"]) == [
-        'Further sheets were read: "Axes" as rows from 1001.',
-        'Sheets with data that were not read: "Cover", "Stock", "Old".',
-    ]
+    assert request.response.endswith(
+        'Further sheets were read: "Axes" as rows from 1001.'
+        ' Sheets with data that were not read: "Cover", "Stock", "Old".'
+    )
 
 
 @pytest.mark.parametrize("again", [7, "7", " 7\xa0"])

@@ -15,6 +15,7 @@ from connectors.pipes.paths import path_key, roots
 from connectors.running import DISABLED, PINNED, PROCESSOR
 from connectors.running.bundles import bundled, unbundled
 from connectors.running.children import Children
+from connectors.running.edits import applies_edits
 from connectors.running.feeds import PipedFeed
 from connectors.running.flows import SUPERSEDED, Flow
 from connectors.running.foresight import findings_ahead, flows_ahead, input_batches
@@ -162,6 +163,9 @@ class ConnectorProcessor(Feeding):
             KeptBatch.objects.filter(request=self.request).delete()
             WindowLog.objects.filter(request=self.request).delete()
         return {}
+
+    def edits_list(self, field: str) -> bool:
+        return applies_edits(self.plan, field)
 
     def regroup(self, batches: Iterator[Batch], size: int) -> Iterator[Batch]:
         return bundled(batches, self.plan.group_by, size) if self.plan.group_by else batches

@@ -101,6 +101,9 @@ class LoadDataset(Feeding, DatasetProcessor):
     def feeds(self) -> list[Feed]:
         return [Feed(self, self.table, self.options)]
 
+    def edits_list(self, field: str) -> bool:
+        return super().edits_list(field) or (self.table.is_untyped(field) and field not in self._to_declare)
+
     def load_context(self, source: Input) -> Mapping[str, Any]:
         self.table.expect(self.request)
         return {}

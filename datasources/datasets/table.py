@@ -105,6 +105,10 @@ class DatasetTable(Table):
             return look_up_in(self.scanned, keys, digests)
         return look_up(self, keys, digests)
 
+    def is_untyped(self, name: str) -> bool:
+        """Whether the field has only held nulls, and so takes the type of its first value."""
+        return name in self.fields and self.fields[name].typed == Field.Typed.OPEN
+
     def scan_for(self, request: Request, line: Line | None) -> None:
         """Compare with one scan of the table, where each of the Line's keys is new to the Request."""
         in_one_window = line and (request.process.commit_items or 0) >= line.size and not line.cursor

@@ -15,8 +15,8 @@ class BmecatOptions(TextOptions):
     keep_group_changes = forms.BooleanField(
         required=False,
         initial=False,
-        help_text="Pass a BMEcat update's group mappings, as edits of the field groups, to a connector or"
-        " your own processor. Otherwise those reject them. Datasets, models and tables always apply them.",
+        help_text="Pass a BMEcat update's group mappings, as edits of the field groups, to any connector or"
+        " processor. Otherwise one that cannot apply them rejects them. Datasets, models and tables can.",
     )
     main_language = forms.CharField(
         required=False,

@@ -7,7 +7,10 @@ from datasources.safety.undoing import undo
 from edl.engine.steering import release_request
 from edl.engine.submission import submit
 from edl.engine.worker import perform
+from tests.connecting import make_connector, pipe
+from tests.connectors.wizard.test_pages import Wizard
 from tests.loading import counts, errors, finish, make_dataset, make_process, records, registered, run
+from tests.members import make_member
 from tests.sources import folder_source, put, run_import
 
 PRODUCTS, PRICES = "T_UPDATE_PRODUCTS", "T_UPDATE_PRICES"
@@ -115,6 +118,37 @@ def test_a_source_adds_languages_and_rejects_prices_of_unknown_products(dataset,
     assert stored(dataset) == BOTH
 
 
+def test_the_wizard_adds_languages_and_rejects_prices_of_unknown_products(dataset):
+    user = make_member()
+    wizard = Wizard(user, GERMAN, "a.xml")
+    wizard.match({"into": dataset.pk})
+    wizard.apply()
+    wizard = Wizard(user, ENGLISH, "b.xml")
+    wizard.browser.post(wizard.url, {"action": "saved"})
+    assert counts(wizard.apply()) == {"read": 2, "updated": 1, "rejected": 1}
+    wizard = Wizard(user, catalogue("deu", PRICES, A=("", 10), Z=("", 1)), "c.xml")
+    wizard.match({"into": dataset.pk})
+    assert counts(wizard.apply()) == {"read": 2, "unchanged": 1, "rejected": 1}
+    assert stored(dataset) == BOTH
+
+
+@pytest.mark.parametrize(
+    ("mapping", "merges"),
+    [
+        ({"rename": {"gtin": "ean"}}, True),
+        ({"drop": ["texts"]}, False),
+        ({"expressions": {"title": "texts.deu.name"}}, False),
+    ],
+)
+def test_a_connector_adds_texts_if_it_loads_them_as_they_are(dataset, mapping, merges):
+    process = make_connector(pipe("Map", **mapping), pipe("LoadDataset", dataset="products")).process
+    load(process, GERMAN)
+    request = load(process, ENGLISH)
+    assert ("cannot merge them" not in errors(request)[0]) == merges
+    saw = records(dataset)[0]
+    assert (saw["name"], saw["price"], "eng" in saw.get("texts", ())) == ("Säge", 10, merges)
+
+
 def test_a_processor_that_applies_no_edits_gets_plain_prices_and_no_translation(sqlite):
     seen = []
 
@@ -142,6 +176,12 @@ def test_a_price_update_for_an_unknown_product_is_rejected_until_the_product_com
     run(dataset, [{"id": "Z", "name": "Bohrer"}])
     finish(edl.reprocess_request(request, only_errors=True))
     assert records(dataset)[2]["price"] == 1
+
+
+def test_a_price_update_is_as_strict_after_a_catalogue_without_prices(dataset):
+    load(dataset, GERMAN.replace("ARTICLE_PRICE_DETAILS", "UNUSED"))
+    request = load(dataset, catalogue("deu", PRICES, A=("", 11), Z=("", 1)))
+    assert counts(request) == {"read": 2, "updated": 1, "rejected": 1}
 
 
 @pytest.mark.parametrize(

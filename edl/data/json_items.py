@@ -138,7 +138,7 @@ def _at_path(
         stream.skip()
         raise BadInput(f'The path "{path}" leads to no object or list of objects. Check the path.')
     elif not rest and holds_items(sample_of(stream), reading.key_fields, expected=True):
-        yield from member_runs(stream, partial(_decoded, decode, True))
+        yield from member_runs(stream, partial(_decoded, decode, True), reading.key_fields)
     elif not rest:
         yield stream.decoded_value(partial(_decoded, decode, False))
     else:

@@ -39,22 +39,29 @@ def sample_of(stream: JsonStream) -> Sample:
 def holds_items(sample: Sample, key_fields: Collection[str], *, expected: bool) -> bool:
     """Whether an object is a collection of items, rather than one item whose fields are all objects.
 
-    `expected` says that it stands where items usually do, so that a shared field is evidence enough.
+    `expected` says that it stands where items usually do, so that less evidence is needed.
     """
     key = set(map(folded, key_fields))
     fields = [set(map(folded, value)) for value in sample.values()]
-    if not fields or not set.intersection(*fields) or (key and key <= set(map(folded, sample))):
+    shared = set.intersection(*fields) if fields else set()
+    if not shared or (key and key <= set(map(folded, sample))):
         return False
-    has_key = bool(key) and any(key <= each for each in fields)
-    numbered = all(map(str.isdecimal, sample))
-    return has_key or numbered or _repeats_names(sample) or (expected and len(sample) > 1)
+    if NAME_FIELD in key_fields or all(map(str.isdecimal, sample)):
+        return True
+    if _repeats_names(sample) and (expected or len(sample) > 1):
+        return True
+    # Codes such as A1 name items. Words such as billing and shipping may as well name the parts of one.
+    are_codes = all(any(map(str.isdigit, name)) for name in sample)
+    if key and any(key <= each for each in fields):
+        return are_codes or 2 * len(shared) > min(map(len, fields))
+    return expected and are_codes
 
 
-def member_runs(stream: JsonStream, decode: Callable[[bytes], T]) -> Iterator[T]:
+def member_runs(stream: JsonStream, decode: Callable[[bytes], T], key_fields: Collection[str]) -> Iterator[T]:
     """Decode the values of the object that follows, many at a time, each run as a list."""
     sample = sample_of(stream)
     # PHP writes a list that has gaps as an object, whose names are only places in the list.
-    keeps_names = not _repeats_names(sample) and "0" not in sample
+    keeps_names = NAME_FIELD in key_fields or not (_repeats_names(sample) or "0" in sample)
     values: list[bytes] = []
     start = stream.offset
     for name in stream.members():

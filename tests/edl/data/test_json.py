@@ -61,6 +61,19 @@ def test_names_that_the_items_do_not_repeat_are_kept():
     assert read('{"-Nx": {"sku": "A"}}', keys=["sku"]).items == [{"_key": "-Nx", "sku": "A"}]
 
 
+@pytest.mark.parametrize("names", [["0", "17"], ["saw", "axe"], ["A1"]])
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_any_names_can_serve_as_the_key(names, wrapped):
+    members = {name: {"n": 1} for name in names}
+    content = json.dumps({"data": members} if wrapped else members)
+    assert read(content, keys=["_key"]).items == [{"_key": name, "n": 1} for name in names]
+
+
+def test_a_path_to_an_item_whose_fields_are_objects_gives_that_item():
+    order = {"billing": {"city": "Ulm"}, "shipping": {"city": "Rom"}}
+    assert read(json.dumps({"order": order}), path="order").items == [order]
+
+
 @pytest.mark.parametrize(
     ("item", "keys"),
     [
@@ -69,6 +82,9 @@ def test_names_that_the_items_do_not_repeat_are_kept():
         ({"type": {"id": 1}, "tax": {"id": 2}, "name": {"en": "Saw"}}, ["id"]),
         ({"data": {"A": {"sku": "A"}, "B": {"sku": "B"}}, "number": 7}, ["number"]),
         ({"data": {"size": {"w": 1}, "maker": {"name": "Acme"}}}, []),
+        ({"data": {"billing": {"city": "Ulm"}, "shipping": {"city": "Rom"}}}, []),
+        ({"order": {"id": 1, "total": 3}, "customer": {"id": 7, "name": "Ada"}}, ["id"]),
+        ({"product": {"type": "product", "sku": "A"}}, []),
     ],
 )
 def test_an_item_whose_fields_are_objects_stays_one_item(item, keys):

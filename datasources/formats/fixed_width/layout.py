@@ -41,7 +41,16 @@ def is_fixed_width(head: str, *, by_name: bool) -> bool:
         return False
     if by_name or not is_padded:
         return by_name
-    return len(_runs(padded[1:] if len(padded) > 2 else padded)) > (1 if lines[:2] == padded[:2] else 2)
+    if lines[:2] == padded[:2] and len(_runs(padded)) > 1:
+        return True
+    # The first line is a title, or else the header of a single column whose values have spaces in them.
+    return any(map(_is_wide_header, padded[:2])) and len(_runs(padded[1:])) > 2
+
+
+def _is_wide_header(line: str) -> bool:
+    """Whether the line has three or more names with padding between them, and no number."""
+    names = re.split(" {2,}", line.strip())
+    return len(names) > 2 and not any(name[0].isdigit() for name in names)
 
 
 def header_number(lines: Sequence[str], names: Collection[str]) -> int:

@@ -106,8 +106,18 @@ def test_positions_choose_the_format_and_give_the_columns(content, options, firs
     assert result.reading.header == ("id", "name", "price")
 
 
-def test_a_single_column_with_spaces_in_it_is_not_cut():
-    assert read("name\nTea  pot\nTea  cup\n", "a.csv").items[0] == {"name": "Tea  pot"}
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["name", "Tea  pot", "Tea  cup"],
+        ["Product name", "Hand saw  large", "Lamp oil  small", "Nail gun"],
+        ["name", "Hand saw  300 mm", "Hand saw  400 mm", "Hand saw  500 mm"],
+        ["sku", "AB  100  X", "AB  200  Y", "AC  300  Z"],
+        ["Part  number", "AB  100", "AB  200"],
+    ],
+)
+def test_a_single_column_with_spaces_in_it_is_not_cut(lines):
+    assert read("\n".join(lines), "a.csv").items == [{lines[0]: line} for line in lines[1:]]
 
 
 def test_characters_outside_the_positions_are_left_out_and_a_short_line_has_nulls():

@@ -50,7 +50,7 @@ _OPENINGS = {
     r"(?i)(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*+"
     r"<(!doctype\s+html|html[\s>]|(head|body|table)[^>]*>\s*<(t[rhbi]|meta|h1))": WEB_PAGE,
     # An exported table often comes without a page around it.
-    r"(?i)(?=<(table|meta|style|div|center|h[1-6]|p|b|br|font)[\s/>])"
+    r"(?i)(?=<(table|meta|style|div|center|h[1-6]|p|b|br|font)[\s/>])(?=.*<t[dh][\s>])"
     r".*?<table[^>]*>\s*<(tr|thead|tbody|caption|colgroup|col)[\s/>]": WEB_PAGE,
     r"<[?!]|<[\w:.-]+(\s+[\w:.-]+\s*=|\s*/>|\s*>\s*<)": XML,
     r'\{\s*("|\}|$)|\[\s*([\[{]|\]\s*$|$)': JSON,

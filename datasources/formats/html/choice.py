@@ -20,6 +20,8 @@ from edl.errors import BadInput
 
 #: An export has a title and perhaps a note beside its table. An error page explains itself at length.
 MOST_TEXT_OUTSIDE = 500
+#: An error page lists a few details under its heading, each as a label and a value.
+MOST_DETAILS = 10
 MOST_TABLES = 10_000
 _DECLARED = re.compile(rb"(?i)<(?:meta|\?xml)[^>]*?(?:charset|encoding)\s*=\s*[\"']?([\w-]+)")
 
@@ -30,6 +32,10 @@ class _Table:
     first: list[str] = field(default_factory=list)
     width: int = 0
     rows: int = 0
+
+    def lists_details(self, expected_names: Container[str]) -> bool:
+        has_header = any(cell.casefold() in expected_names for cell in self.first)
+        return self.width == 2 and self.rows <= MOST_DETAILS and not has_header
 
 
 def write_table(source: Input, reading: Reading, charset: str, number: int | None, path: Path) -> None:
@@ -65,6 +71,8 @@ def _data_tables(source: Input, reading: Reading, charset: str) -> set[int]:
     page = _parse(source, reading, charset, note, ())
     found = {number: table for number, table in tables.items() if table.rows > 1}
     if not found or page.text_outside > MOST_TEXT_OUTSIDE:
+        raise WEB_PAGE.refusal()
+    if page.text_outside and all(table.lists_details(reading.expected_names) for table in found.values()):
         raise WEB_PAGE.refusal()
     # A report repeats its header in a new table for each printed page.
     if len({tuple(table.first) for table in found.values()}) > 1:

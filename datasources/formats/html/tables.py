@@ -8,6 +8,7 @@ from edl.data import limits
 
 _UNSEEN = {"script", "style", "title", "xml", "template"}
 _BREAKS = {"br", "p", "div", "li", "tr", "td", "th"}
+_CONTROLS = {"button", "select", "textarea"}
 #: Exports have hidden inputs, and show true and false as check boxes.
 _PASSIVE_INPUTS = {"hidden", "checkbox"}
 _SPACES = re.compile(r"[ \t\r\n\f]+")
@@ -91,6 +92,8 @@ class TableParser:
             self.data(_BREAK)
         elif tag in _UNSEEN:
             self._unseen += 1
+        elif tag in _CONTROLS:
+            self.asks_for_input = True
         elif tag == "input":
             type = attributes.get("type", "text").lower()
             self.asks_for_input |= type not in _PASSIVE_INPUTS

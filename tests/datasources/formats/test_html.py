@@ -73,8 +73,10 @@ def test_one_of_several_tables_must_be_chosen():
         "<form><table><tr><td>User<td>Name<input name=u><tr><td>Password<td>Yours<input type=password></table>",
         "<table><tr><td>Your session has ended.</td></tr><tr><td><a href=/>Log in</a></td></tr></table>",
         f"<p>{'The page that you asked for cannot be shown. ' * 20}</p>{OTHER}",
+        "<h1>Access denied</h1><table><tr><td>Code<td>403<tr><td>Request<td>a1<tr><td>Time<td>now</table>",
+        "<table><tr><td>Staff<td><button>Sign in</button><tr><td>Partners<td><button>Sign in</button></table>",
     ],
-    ids=range(4),
+    ids=range(6),
 )
 @pytest.mark.parametrize("name", ["export.xls", "export.xlsx", "export.csv", "export"])
 def test_a_login_or_error_page_is_refused(body, name):
@@ -97,5 +99,11 @@ def test_a_table_that_is_cut_off_or_past_a_limit_is_refused(content, message):
         read(content, "export.xls")
 
 
-def test_xml_whose_root_is_named_table_is_still_xml():
-    assert read("<table><row><id>1</id></row><row><id>2</id></row></table>").reading.used["format"] == "xml"
+def test_a_short_table_under_a_heading_is_read_if_it_names_the_key():
+    assert read(f"<h1>Numbers</h1>{OTHER}", "a.xls", keys=["phone"]).items == [{"Phone": "1", "Fax": "2"}]
+
+
+@pytest.mark.parametrize("columns", ["", '<col name="id"/>'])
+def test_xml_whose_root_is_named_table_is_still_xml(columns):
+    content = f"<table>{columns}<row><id>1</id></row><row><id>2</id></row></table>"
+    assert read(content).reading.used["format"] == "xml"

@@ -8,6 +8,7 @@ from django.conf import settings
 
 from edl.data.batches import Batch, Item
 from edl.data.cells import to_json
+from edl.data.edits import with_plain_values
 from edl.data.findings import Findings
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape, convention_of
@@ -91,7 +92,7 @@ class Processor(Extension):
         return {}
 
     def edits_list(self, field: str) -> bool:
-        """Whether it applies a value such as `{"$edit": […]}` to the list that this field holds."""
+        """Whether it applies a value such as `{"$edit": […]}` to what this field holds."""
         return False
 
     def unwrap(self, source: Input) -> Any:
@@ -147,7 +148,7 @@ class Processor(Extension):
 
     def respond(self, results: Iterator[Any]) -> Any:
         """Return the Request's response, as text or a JSON value, from the results of all its items."""
-        return (list(results) or None) if self.request.process.synchronous else None
+        return (list(map(with_plain_values, results)) or None) if self.request.process.synchronous else None
 
     def remark(self, results: Iterator[Any]) -> str:
         """Return a sentence to add to the engine's own response."""

@@ -14,6 +14,9 @@ def applies_edits(plan: Plan, field: str) -> bool:
     loads = plan.of(Loading)
     if not loads or plan.destinations != loads or plan.of((Explode, Group)):
         return False
+    # A pipe in Python may read any field, even if it stands after the loads.
+    if not all(place.pipe.predictable for place in plan.places):
+        return False
     # A pipe needs a field optionally where it only renames it.
     looked_into = (
         source
@@ -23,7 +26,7 @@ def applies_edits(plan: Plan, field: str) -> bool:
     )
     if any(folded(source).partition(".")[0] == field for source in looked_into):
         return False
-    return all(not place.follows_python and _loads_as_json(plan, place, field) for place in loads)
+    return all(_loads_as_json(plan, place, field) for place in loads)
 
 
 def _loads_as_json(plan: Plan, place: Place, field: str) -> bool:

@@ -35,6 +35,7 @@ from edl.admin import (
 )
 from edl.admin.processes import READING
 from edl.admin.widgets import show_when
+from edl.data.edits import shown_text
 
 LATEST_IMPORTS = 5
 _PREVIEW_FIELDS, _PREVIEW_CHARACTERS = 100, 200
@@ -136,7 +137,7 @@ class SourceAdmin(OptionsMixin, OwnedAdmin):
         headers = [found.reading.noun, *fields]
         columns = [
             batch.positions,
-            *(batch.text(field).str.slice(0, _PREVIEW_CHARACTERS) for field in fields),
+            *([text and shown_text(text)[:_PREVIEW_CHARACTERS] for text in batch.text(f)] for f in fields),
         ]
         if batch.problems.is_not_null().any():
             headers.insert(1, "Problem")

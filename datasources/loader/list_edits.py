@@ -18,10 +18,10 @@ import polars as pl
 from datasources.loader.records import Records
 from datasources.loader.tables import Table
 from edl.data.cells import from_json, to_json
+from edl.data.edits import EDIT
 from edl.data.outcomes import Outcome
 from edl.errors import Reject
 
-EDIT = "$edit"
 Step = dict[str, Any]
 
 #: For each step, the character that opens the JSON values which it can change. `replace` takes any.

@@ -16,6 +16,7 @@ from datasources.safety.editing import Edit
 from edl import values
 from edl.data.batches import Batch
 from edl.data.deletions import DELETE
+from edl.data.edits import sets_keys
 from edl.data.findings import Findings
 from edl.data.names import match_names
 from edl.data.shapes import Shape
@@ -23,7 +24,7 @@ from edl.engine.deliveries import outputs_of
 from edl.models import ConfigurationOutput, OutputContent, Process
 from edl.outputs.records import OutputRecords, field_names, records_of
 from edl.processor import Processor
-from edl.values import Convention
+from edl.values import Convention, FieldType
 
 #: Items in one content, for a Process without a Record Size, and keys in one look-up of the history.
 _STEP = 1000
@@ -40,7 +41,8 @@ class DatasetRecords(OutputRecords):
     def corrected(self, items: list[Any], output: ConfigurationOutput, *, overtaken: bool) -> list[Any]:
         if self.skips_empty and not overtaken:
             items = [{name: value for name, value in item.items() if value is not None} for item in items]
-        if not (overtaken or self._may_differ()):
+        has_parts = self._any_sets_keys(items)
+        if not (overtaken or has_parts or self._may_differ()):
             return items
         table = self.table
         types = {field: column.type for field, column in table.columns.items()}
@@ -52,7 +54,7 @@ class DatasetRecords(OutputRecords):
         found, marks = table.fetch(bare_records(table, distinct), [], lock=False)
         present, held = distinct[found], marks.marks[tags.TAGS]
         gone = self._deleted(distinct.filter(~distinct.is_in(present.implode())), by_any_request=overtaken)
-        if not (overtaken or gone or tags.any_lock(held)):
+        if not (overtaken or gone or has_parts or tags.any_lock(held)):
             return items
         stored, tags_of = self._stored(present, table.columns), dict(zip(present, held, strict=True))
         names = self._names(output)
@@ -64,7 +66,9 @@ class DatasetRecords(OutputRecords):
                 item = {name: stored[key][field] for field, name in names.items()} if overtaken else item
             elif key in stored:
                 fields = [field for field in typed if field in table.columns]
-                fields = fields if overtaken else self._locked(fields, tags_of[key])
+                if not overtaken:
+                    parts = [field for field in fields if sets_keys(typed[field])]
+                    fields = parts + self._locked(fields, tags_of[key])
                 item = _with_stored(item, typed, {field: stored[key][field] for field in fields}, shape)
             corrected.append(item)
         return corrected
@@ -100,6 +104,12 @@ class DatasetRecords(OutputRecords):
         # Only an edit sets a lock, and the first edit of a dataset makes this Process.
         editing = Process.objects.filter(client=dataset.client_id, processor=Edit.search_key)
         return editing.filter(options__dataset=dataset.key).exists() or deletions.exists()
+
+    def _any_sets_keys(self, items: list[Any]) -> bool:
+        """Whether an item gives only a part of a field, so that the stored whole must be sent."""
+        nested = [field for field, column in self.table.columns.items() if column.type == FieldType.JSON]
+        names = [*nested, *match_names(field_names(items), nested)] if nested else []
+        return any(sets_keys(item.get(name)) for name in names for item in items)
 
     def _names(self, output: ConfigurationOutput) -> dict[str, str]:
         """The key and the fields that the output has sent, each with the output's spelling of it."""

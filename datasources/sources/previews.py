@@ -7,6 +7,7 @@ from typing import Any
 from datasources.models import Source
 from edl.data.batches import Batch
 from edl.data.cells import from_json
+from edl.data.edits import with_plain_values
 from edl.data.formats import read_input
 from edl.data.json_output import json_lines
 from edl.data.types import WHOLE_INPUT, Reading
@@ -24,7 +25,7 @@ class Preview:
     def dicts(self) -> list[dict[str, Any]]:
         """The items that could be read."""
         readable = self.items.filter(self.items.problems.is_null())
-        return [from_json(line) for line in json_lines(readable).split("\n") if line]
+        return [with_plain_values(from_json(line)) for line in json_lines(readable).split("\n") if line]
 
 
 def preview_source(source: Source, limit: int = 20) -> Preview:

@@ -16,6 +16,7 @@ from edl.admin.lines import LineAdmin
 from edl.admin.navigation import site_page
 from edl.admin.widgets import StyledForm, style
 from edl.data.batches import Batch
+from edl.data.edits import shown_text
 from edl.errors import LoadbayError
 from edl.inbox.groups import lines_of
 from edl.inbox.remedies import discard_line, retry_line
@@ -41,7 +42,7 @@ class ItemForm(StyledForm):
             self.stale -= set(map(processor.shape.spellings.get, processor.shape.key))
         shown = [name for name in item.fields if item.has(name)[0]][:MOST_FIELDS]
         for number, name in enumerate(dict.fromkeys([*shown, self.fault] if self.fault else shown)):
-            text = item.text(name)[0] or ""
+            text = shown_text(item.text(name)[0])
             field = self.fields[f"v{number}"] = forms.CharField(
                 label=name,
                 initial=text[:LONGEST_EDITED].replace("\0", "␀"),
@@ -57,8 +58,8 @@ class ItemForm(StyledForm):
         return [
             {
                 "input": field,
-                "original": (self.original.text(name)[0] or "")[:500],
-                "changed": (self.original.text(name)[0] or "")[:LONGEST_EDITED] != field.initial,
+                "original": shown_text(self.original.text(name)[0])[:500],
+                "changed": shown_text(self.original.text(name)[0])[:LONGEST_EDITED] != field.initial,
                 "fault": name == self.fault,
                 "stale": name in self.stale,
             }

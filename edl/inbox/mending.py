@@ -12,6 +12,7 @@ from django.db.models import F, QuerySet
 from edl import sql
 from edl.data.batches import Batch
 from edl.data.cells import TO_VALUE, Kind, to_cell
+from edl.data.edits import mended_text
 from edl.data.names import quoted
 from edl.engine.error_lines import items_of
 from edl.engine.superseding import require_newer_lines
@@ -36,6 +37,7 @@ def set_values(locked: Request, line: Line, values: Mapping[str, str]) -> dict[s
     known = dict.fromkeys((*batch.fields, *processor.shape.findings.fields))
     if unknown := [field for field in values if field not in known]:
         raise Refused(f"The item has no field {quoted(unknown)}. Its fields are: {quoted(known)}.")
+    values = {field: mended_text(batch.text(field)[0], text) for field, text in values.items()}
     changes = {
         field: [batch.text(field)[0], text or None]
         for field, text in values.items()

@@ -9,6 +9,7 @@ from edl.data.batches import Batch
 from edl.data.cells import from_json, to_json
 from edl.data.columns import deletions_marked
 from edl.data.deletions import DELETE
+from edl.data.edits import with_plain_values
 from edl.engine.deliveries import results_of
 from edl.engine.leases import Lease
 from edl.engine.readiness import unfinished_outputs
@@ -38,7 +39,7 @@ def write_content(lease: Lease, content: OutputContent, processor: Processor) ->
         return True
     if records and records.sent_as_loaded and type(processor).write_output is Processor.write_output:
         items = from_json(content.content) if content.content else _items(processor, content)
-        corrected = records.corrected(items, output, overtaken=overtaken)
+        corrected = list(map(with_plain_values, records.corrected(items, output, overtaken=overtaken)))
         _note_fields(output, records.target, corrected)
         if overtaken and corrected != items:
             # The contents behind it would otherwise follow these newest values with older ones.
@@ -52,7 +53,8 @@ def write_content(lease: Lease, content: OutputContent, processor: Processor) ->
             return False
         if current is None and content.content:
             return True
-        text = processor.write_output(output, current or _items(processor, content))
+        items = current or _items(processor, content)
+        text = processor.write_output(output, list(map(with_plain_values, items)))
     if text != content.content:
         content.idempotency_key = uuid.uuid4() if content.content else content.idempotency_key
         content.content = text

@@ -2,8 +2,8 @@
 
 from datasources.formats.bmecat.walk import Fields
 from datasources.formats.xml.document import Element, inner_text
-from datasources.loader.list_edits import EDIT
 from edl.data import catalogues
+from edl.data.edits import EDIT
 from edl.data.types import Reading
 
 

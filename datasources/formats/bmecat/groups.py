@@ -4,8 +4,9 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 
 from datasources.formats.bmecat.walk import Fields
-from datasources.loader.list_edits import EDIT, Step, edited
+from datasources.loader.list_edits import Step, edited
 from edl.data.cells import to_json
+from edl.data.edits import EDIT
 
 _MAX_DEPTH = 32
 _BUFFER = 10_000

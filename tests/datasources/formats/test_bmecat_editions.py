@@ -4,13 +4,17 @@ import pytest
 
 import edl
 from datasources.safety.undoing import undo
+from datasources.sources.previews import preview_source
+from edl.admin.inbox import address
+from edl.data.cells import from_json
 from edl.engine.steering import release_request
 from edl.engine.submission import submit
 from edl.engine.worker import perform
+from edl.outputs.wsrest import RestOutput
 from tests.connecting import make_connector, pipe
 from tests.connectors.wizard.test_pages import Wizard
 from tests.loading import counts, errors, finish, make_dataset, make_process, records, registered, run
-from tests.members import make_member
+from tests.members import make_member, signed_in
 from tests.sources import folder_source, put, run_import
 
 PRODUCTS, PRICES = "T_UPDATE_PRODUCTS", "T_UPDATE_PRICES"
@@ -176,6 +180,51 @@ def test_a_price_update_for_an_unknown_product_is_rejected_until_the_product_com
     run(dataset, [{"id": "Z", "name": "Bohrer"}])
     finish(edl.reprocess_request(request, only_errors=True))
     assert records(dataset)[2]["price"] == 1
+
+
+@pytest.mark.parametrize("through_connector", [False, True])
+def test_a_receiver_gets_plain_prices_and_the_stored_texts(dataset, receiver, through_connector):
+    if through_connector:
+        process = make_connector(pipe("LoadDataset", dataset="products")).process
+    else:
+        process = make_process("load-dataset", options={"dataset": "products"})
+    options = RestOutput.Options.check({"path": receiver.url})
+    process.configurations.get().outputs.create(type="wsrest", options=options)
+    process.has_output = True
+    process.save()
+    for text in (GERMAN, ENGLISH, catalogue("deu", PRICES, A=("", 11))):
+        load(process, text)
+    _, [translated], [repriced] = (from_json(call.body) for call in receiver.calls)
+    assert translated == {"id": "A", "texts": {"deu": {"name": "Säge"}, "eng": {"name": "Saw"}}}
+    assert repriced["prices"][0]["amount"] == 11
+
+
+def test_a_synchronous_connector_answers_with_plain_values(dataset):
+    process = make_connector(pipe("LoadDataset", dataset="products")).process
+    process.synchronous = True
+    process.save()
+    load(process, GERMAN)
+    request = load(process, catalogue("eng", A=("Saw", 9)))
+    assert from_json(request.response) == [{"id": "A", "texts": {"eng": {"name": "Saw"}}}]
+
+
+def test_the_preview_of_a_source_shows_plain_prices(dataset, tmp_path):
+    source = folder_source(tmp_path, filename="*.xml")
+    put(tmp_path, "a.xml", catalogue("deu", PRICES, A=("", 11)))
+    assert preview_source(source).dicts()[0]["prices"][0]["amount"] == 11
+
+
+def test_prices_are_mended_as_a_plain_list_and_still_create_no_product(dataset):
+    load(dataset, GERMAN)
+    request = load(dataset, catalogue("deu", PRICES, Z=("", 1)))
+    browser, page = signed_in(make_member()), address("inbox_line", request.lines.get(single=True).pk)
+    inputs = {field.label: field for field in browser.get(page).context["form"]}
+    assert from_json(inputs["prices"].initial)[0]["amount"] == 1
+    browser.post(page, {inputs["prices"].name: '[{"amount": 2}]'})
+    assert finish(request).rejected == 1
+    browser.post(page, {inputs["id"].name: "A"})
+    finish(request)
+    assert {each["id"]: each["prices"][0]["amount"] for each in records(dataset)} == {"A": 2, "B": 20}
 
 
 def test_a_price_update_is_as_strict_after_a_catalogue_without_prices(dataset):

@@ -74,6 +74,12 @@ def _data_tables(source: Input, reading: Reading, charset: str) -> set[int]:
         raise WEB_PAGE.refusal()
     if page.text_outside and all(table.lists_details(reading.expected_names) for table in found.values()):
         raise WEB_PAGE.refusal()
+    start = min(found)
+    width = tables[start].width
+    # A later row of two cells may as well be a label and its value, such as a page number.
+    found |= {
+        number: table for number, table in tables.items() if number > start and table.width == width == 2
+    }
     # A report repeats its header in a new table for each printed page.
     if len({tuple(table.first) for table in found.values()}) > 1:
         shown = (
@@ -81,7 +87,6 @@ def _data_tables(source: Input, reading: Reading, charset: str) -> set[int]:
         )
         raise BadInput(f"The file has several tables: {'; '.join(shown)}. Choose one with the option table.")
     # A grid may keep its header, or a last row, in a table of its own.
-    width = tables[min(found)].width
     return {number for number, table in tables.items() if table.width == width or number in found}
 
 

@@ -99,6 +99,13 @@ def test_a_table_that_is_cut_off_or_past_a_limit_is_refused(content, message):
         read(content, "export.xls")
 
 
+def test_a_label_and_its_value_below_a_table_of_two_columns_are_no_item():
+    content = f"{OTHER}<table><tr><td>Page</td><td>1 of 1</td></tr></table>"
+    with pytest.raises(BadInput, match='2 starts with "Page, 1 of 1"'):
+        read(content)
+    assert read(content, table=1).items == [{"Phone": "1", "Fax": "2"}]
+
+
 def test_a_short_table_under_a_heading_is_read_if_it_names_the_key():
     assert read(f"<h1>Numbers</h1>{OTHER}", "a.xls", keys=["phone"]).items == [{"Phone": "1", "Fax": "2"}]
 

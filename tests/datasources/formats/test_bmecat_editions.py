@@ -3,6 +3,7 @@
 import pytest
 
 import edl
+from connectors.pipes.base import Pipe
 from datasources.safety.undoing import undo
 from datasources.sources.previews import preview_source
 from edl.admin.inbox import address
@@ -197,6 +198,21 @@ def test_a_receiver_gets_plain_prices_and_the_stored_texts(dataset, receiver, th
     _, [translated], [repriced] = (from_json(call.body) for call in receiver.calls)
     assert translated == {"id": "A", "texts": {"deu": {"name": "Säge"}, "eng": {"name": "Saw"}}}
     assert repriced["prices"][0]["amount"] == 11
+
+
+def test_a_pipe_in_python_after_the_load_gets_plain_prices(dataset):
+    seen = []
+
+    class Noting(Pipe):
+        def process_item(self, item):
+            seen.append(item["prices"][0]["amount"])
+            return item
+
+    with registered("Noting", Noting):
+        process = make_connector(pipe("LoadDataset", dataset="products"), pipe("Noting")).process
+        load(process, catalogue("deu", A=("Säge", 10)))
+        load(process, catalogue("deu", PRICES, A=("", 11)))
+    assert set(seen) == {10, 11}
 
 
 def test_a_synchronous_connector_answers_with_plain_values(dataset):

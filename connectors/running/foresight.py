@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from connectors.running.bundles import unbundled
 from connectors.running.flows import Flow
-from connectors.running.loads import Load, inspection
+from connectors.running.loads import Load, inspection, without_single_cells
 from connectors.running.plans import Plan
 from edl.data.batches import Batch
 from edl.data.columns import spelling
@@ -62,7 +62,7 @@ def _foreseen(plan: Plan, shape: Shape, loads: Sequence[Load]) -> dict[Load, Fin
                 findings.kinds[field] = [kind.value for kind in shape.kinds(source)]
                 spelt = shape.spellings.get(source)
                 findings.leading_zeros += [field] if spelt in shape.findings.leading_zeros else []
-                findings.not_whole_numbers += [field] if spelt in shape.findings.not_whole_numbers else []
+                findings.not_whole_numbers += [field] if shape.findings.has_codes(spelt or "") else []
             elif not load.is_settled(field):
                 return None
     return found
@@ -72,6 +72,6 @@ def _seen(flows: Iterable[Flow], loads: Sequence[Load]) -> dict[Load, Findings]:
     found = {load: inspection() for load in loads}
     for flow in flows:
         for load, fields in found.items():
-            if len(arriving := flow.reaching(load.place)):
+            if len(arriving := without_single_cells(flow, flow.reaching(load.place))):
                 fields.add(arriving)
     return {load: fields.findings for load, fields in found.items()}

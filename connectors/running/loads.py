@@ -78,7 +78,7 @@ class Load:
         """The items in the table's field names, and a shape that reads each as its source column is read."""
         is_unfitted = self.request is None or self.is_dry or self.request.stage != Stage.APPLY
         if is_unfitted and isinstance(self.table, DatasetTable) and self.table.guessed_numbers:
-            self.table.imagine_text(self._shape(findings_of([batch])))
+            self.table.imagine_text(self._shape(findings_of([without_single_cells(flow, batch)])))
         types = self.types
         names = match_names(batch.fields, dict.fromkeys((*self.table.key, *types)), self.table.former_names)
         conventions = {
@@ -103,8 +103,7 @@ class Load:
         """Whether a row has a single cell is judged in the input, whatever the pipes have added to it."""
         if not flow.shape.findings.has_stray_cells:
             return batch
-        cells = single_cells(flow.shape.findings, unbundled(flow.batch))
-        return without_headings(self.loader(shape), batch, cells, Outcome())
+        return without_headings(self.loader(shape), batch, _single_cells(flow), Outcome())
 
     def loader(self, shape: Shape) -> Loader:
         assert self.request is not None
@@ -177,6 +176,17 @@ class Load:
             with transaction.atomic(savepoint=False):
                 fit_dataset(self.table.dataset, self._shape(findings))
             self.table = self._own(self.place.pipe.open_table(self.organization, self.request))
+
+
+def _single_cells(flow: Flow) -> pl.DataFrame:
+    return single_cells(flow.shape.findings, unbundled(flow.batch))
+
+
+def without_single_cells(flow: Flow, batch: Batch) -> Batch:
+    """The items that decide a dataset's types. A heading is none of them."""
+    if not flow.shape.findings.has_stray_cells:
+        return batch
+    return batch.filter(~batch.positions.is_in(_single_cells(flow)["position"].implode()))
 
 
 def inspection() -> FieldInspection:

@@ -99,16 +99,21 @@ class _Repairer:
         return Block(_without_lone_crs(rows), has_doubts), data[end:]
 
     def _shows_backslashes(self, data: bytes, at: int, quote: int, end: int) -> bool:
-        if data[quote - 1 : quote] == b"\\":  # In a cell that is not quoted.
-            return True
-        return _end(self.sound_with_backslashes, data, at, end) > quote
+        """Whether escapes explain this quote. A backslash in an earlier row may just end a path."""
+        reach = _end(self.sound_with_backslashes, data, at, end)
+        if reach <= quote:  # Only an escape in a cell that is not quoted stops it there.
+            return reach == quote and data[quote - 1 : quote] == b"\\"
+        opens_cell = _cell_start(data, at, quote, self.separator) == quote
+        return opens_cell or data.find(b'\\"', _cell_start(data, at, quote, b"\n"), quote + 1) >= 0
 
     def _repair(self, data: bytes, start: int, quote: int, end: int) -> tuple[int, bytes] | None:
         """Where the cell with this quote ends, and how it should be written. None if it stays open."""
         stop = _end(self.tail, data, quote, end)
         if self.backslashes and start == quote and not _CLOSED.match(data, quote, end):
             return None
-        if self.backslashes and (repair := self._unescaped(data, start, quote, end)):
+        # In a file that also has `"C:\"`, each cell with escapes is read on its own, within its line.
+        repair = self._unescaped(data, start, quote, end)
+        if repair and (self.backslashes or (start == quote and b"\n" not in repair[1])):
             return repair
         if data[start:quote] == b"=" and (text := self.quoted.match(data, quote, end)):
             whole = _end(self.tail, data, text.end(), end) == text.end()

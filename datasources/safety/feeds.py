@@ -15,7 +15,7 @@ from edl.data.batches import Batch
 from edl.data.names import folded, match_names
 from edl.data.outcomes import Outcome
 from edl.data.shapes import Shape
-from edl.data.single_cells import headings, single_cells
+from edl.data.single_cells import headings, holds_whole_row, single_cells
 from edl.engine.error_lines import items_of
 from edl.engine.supplies import LEFT_OUT, kept_supplies
 from edl.errors import Refused
@@ -59,25 +59,27 @@ class Feed:
         if self._may_be_shifted(batch) or (meant := self.meant(batch, self.table.key)) is None:
             return None
         shape, items = meant
+        cells = single_cells(self.processor.shape.findings, batch)
+        if holds_whole_row(cells, len(batch.fields)):
+            return None
         if not (keys := shape.keys(items)).has_nulls():
             return keys
         # An item that has anything in it, and no usable key, may be any record's.
         rest = batch.filter(batch.positions.is_in(items.positions.filter(keys.is_null()).implode()))
-        titles = headings(single_cells(self.processor.shape.findings, rest))
-        rest = rest.filter(~rest.positions.is_in(titles.implode()))
+        # With two columns, a record that has lost its key looks just like a heading.
+        if len(batch.fields) > 2 or self._starts_with_key(batch):
+            rest = rest.filter(~rest.positions.is_in(headings(cells).implode()))
         filled = any((rest.text(field).str.strip_chars() != "").any() for field in rest.fields)
         return None if filled or rest.problems.is_not_null().any() else keys.drop_nulls()
 
     def _may_be_shifted(self, batch: Batch) -> bool:
         """A separator inside a cell, or a value too long for its column, shifts every cell after it."""
-        shape = self.processor.shape
-        if (
-            shape.findings.used.get("format") not in ("csv", "fixed-columns")
-            or not batch.problems.is_not_null().any()
-        ):
-            return False
-        sources, fields = self.key_sources, shape.view(batch).fields
-        return sources is None or set(map(folded, fields[: len(sources)])) != set(map(folded, sources))
+        can_shift = self.processor.shape.findings.used.get("format") in ("csv", "fixed-columns")
+        return can_shift and batch.problems.is_not_null().any() and not self._starts_with_key(batch)
+
+    def _starts_with_key(self, batch: Batch) -> bool:
+        sources, fields = self.key_sources, self.processor.shape.view(batch).fields
+        return sources is not None and set(map(folded, fields[: len(sources)])) == set(map(folded, sources))
 
     def named_keys(self, stored_as: Callable[[pl.Series], pl.Series] = pl.Series.clone) -> pl.Series | None:
         """The keys of the whole input, with its items as they have been fixed. None if any cannot be told."""

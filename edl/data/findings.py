@@ -21,9 +21,11 @@ class Findings:
     #: The fields with text such as `007`, and those with text that is anything but a plain whole number.
     leading_zeros: list[str] = field(default_factory=list)
     not_whole_numbers: list[str] = field(default_factory=list)
-    #: Whether any item has just one cell that is not blank, and whether any has more.
-    single_cells: bool = False
-    several_cells: bool = False
+    #: As `not_whole_numbers`, but in the items with a single cell, which may turn out to be headings.
+    not_whole_single_cells: list[str] = field(default_factory=list)
+    #: How many items have just one cell that is not blank, and how many have more.
+    single_cells: int = 0
+    several_cells: int = 0
     #: The paths to the fields of the lists that the processor takes apart. They count as columns too.
     members: list[str] = field(default_factory=list)
     #: The decimal mark or date order of each field or path, and the type that it was surveyed as.
@@ -43,8 +45,17 @@ class Findings:
 
     @property
     def has_stray_cells(self) -> bool:
-        """Whether it is a table in which rows with a single cell stand among filled ones."""
-        return self.noun == "Row" and self.single_cells and self.several_cells
+        """Whether it is a table in which rows with a single cell stand among filled ones.
+
+        With two columns they are records if there are more than a heading for each row and a closing line.
+        """
+        are_records = len(self.fields) == 2 and self.single_cells > self.several_cells + 1
+        return self.noun == "Row" and bool(self.single_cells and self.several_cells) and not are_records
+
+    def has_codes(self, name: str) -> bool:
+        """Whether a field has text that is no plain whole number, other than in headings."""
+        in_single_cells = name in self.not_whole_single_cells and not self.has_stray_cells
+        return in_single_cells or name in self.not_whole_numbers or name in self.leading_zeros
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -16,8 +16,9 @@ from edl.values import Convention, Survey
 from edl.values.parsed import keeping
 
 _NAMED_DUPLICATES = 10
-_LEADING_ZERO = r"^\s*0[0-9][0-9.,]*\s*$"
-_WHOLE_NUMBER = r"^\s*(?:(?:0|-?[1-9][0-9]{0,17})(?:[.,]00?)?)?\s*$"
+_LEADING_ZERO = r"^\s*'?0[0-9][0-9.,]*\s*$"
+# Also as a spreadsheet shows a long one, `4.00638E+12`, which is rejected and so must not change a type.
+_WHOLE_NUMBER = r"^\s*(?:(?:0|-?[1-9][0-9]{0,17})(?:[.,]00?)?|[1-9](?:[.,][0-9]+)?E\+1[0-7])?\s*$"
 
 
 class FieldInspection:
@@ -34,11 +35,11 @@ class FieldInspection:
         self._shape_of = shape_of
         self._survey = Survey(settings, remembered)
         self._decided = dict(findings.surveyed)
+        self._is_first_look = not findings.fields
         self.shape = shape_of(findings)
 
     def add(self, batch: Batch) -> None:
-        self._note_single_cells(batch)
-        if self._note_kinds(batch) | self._note_codes(batch):
+        if self._note_kinds(batch) | self._note_cells(batch):
             self.shape = self._shape_of(self.findings)
         for field, type in self.shape.to_survey().items():
             if field in batch and self._decided.get(field) != type:
@@ -53,15 +54,21 @@ class FieldInspection:
             self.findings.decimal_hint, dialect_of(self.findings.used)
         )
 
-    def _note_single_cells(self, batch: Batch) -> None:
-        if not (self.findings.single_cells and self.findings.several_cells):
-            counts = filled_cells(batch)
-            self.findings.single_cells |= (counts == 1).any()
-            self.findings.several_cells |= (counts > 1).any()
+    def _note_cells(self, batch: Batch) -> bool:
+        findings, counts = self.findings, filled_cells(batch)
+        had_stray_cells, single = findings.has_stray_cells, (counts == 1) & ~batch.deletes
+        if self._is_first_look:
+            findings.single_cells += int(single.sum())
+            findings.several_cells += int((counts > 1).sum())
+        changed = findings.has_stray_cells != had_stray_cells
+        if single.any():
+            changed |= self._note_codes(batch.filter(single), findings.not_whole_single_cells)
+            batch = batch.filter(~single)
+        return self._note_codes(batch, findings.not_whole_numbers) or changed
 
-    def _note_codes(self, batch: Batch) -> bool:
+    def _note_codes(self, batch: Batch, others: list[str]) -> bool:
         """Note the text that a field of numbers could not hold as it is written."""
-        zeros, others = self.findings.leading_zeros, self.findings.not_whole_numbers
+        zeros = self.findings.leading_zeros
         has_zeros, has_others = set(zeros), set(others)
         fields = [f for f in batch.fields if f not in has_zeros and Kind.TEXT in self.findings.kinds[f]]
         if not fields:

@@ -72,7 +72,7 @@ class Shape:
         if field not in self.key:
             return name in findings.leading_zeros
         held = {Kind.TEXT, Kind.INTEGER, values.KIND_OF[self.declared[field]]}
-        return name in findings.not_whole_numbers or bool(self.kinds(field) - held - {Kind.JSON, Kind.ABSENT})
+        return findings.has_codes(name) or bool(self.kinds(field) - held - {Kind.JSON, Kind.ABSENT})
 
     def view(self, batch: Batch) -> Batch:
         """The batch with its fields spelt as the Process spells them. The methods below take such a view."""

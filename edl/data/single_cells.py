@@ -41,3 +41,10 @@ def single_cells(findings: Findings, batch: Batch) -> pl.DataFrame:
 def headings(cells: pl.DataFrame) -> pl.Series:
     """The positions of those single cells that need no key. Any other may be a record that has lost its."""
     return cells.filter("in_first_column").get_column("position")
+
+
+def holds_whole_row(cells: pl.DataFrame, columns: int) -> bool:
+    """Whether a single cell has enough separators to be a record that was not split, such as `B2;Pen;5`."""
+    if cells.is_empty() or columns < 3:
+        return False
+    return any((cells["text"].str.count_matches(mark, literal=True) >= columns - 1).any() for mark in "\t;|,")

@@ -106,6 +106,22 @@ def test_a_full_feed_that_widens_the_key_removes_what_it_lacks(database, way_in)
     assert set(column(dataset)) == {"01", "X", *map(str, range(2, 31))}
 
 
+@pytest.mark.parametrize("size", [1, 1000])
+def test_a_row_that_makes_no_record_leaves_a_guessed_key_type(sqlite, way_in, size):
+    process = way_in(dataset := make_dataset(), size)
+    run(process, [{"sku": 1, "price": "1"}])
+    request = run(process, "sku,price,name\nDairy,,\n2,2,Milk\n4.00638E+12,3,Pen\n*** End of report ***\n")
+    assert (column(dataset), request.skipped, request.rejected) == ({1: "1", 2: "2"}, 2, 1)
+    run(process, "sku,price\n3-B,\n")
+    assert column(dataset) == {"1": "1", "2": "2", "3-B": None}
+
+
+def test_a_leading_zero_after_a_spreadsheets_apostrophe_is_not_dropped(sqlite):
+    run(dataset := make_dataset(), [{"sku": "a", "zip": 10115}])
+    run(dataset, "sku,zip\nb,'01067\n")
+    assert column(dataset, "zip") == {"a": "10115", "b": "'01067"}
+
+
 def test_a_declared_key_type_stays(sqlite):
     request = run(dataset := make_dataset(sku="integer"), priced(**{"01": 1, "2-B": 2}))
     assert (column(dataset), request.rejected) == ({1: "1"}, 1)

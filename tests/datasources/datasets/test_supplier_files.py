@@ -33,8 +33,8 @@ def test_a_known_key_a_list_of_keys_and_a_deletion_load_with_a_single_cell(datab
     process = way_in(dataset := make_dataset())
     run(process, "sku,price\na,\nb,\n")
     run(process, "sku,price\na,1\nc,1\n")
-    request = run(process, "sku,price,_delete\na,,\nb,,yes\nd,2,\nd,,\nc,,yes\nc,,\ne,,\ne,3,\n")
-    assert column(dataset) == {"a": None, "d": None, "e": "3"}
+    request = run(process, "sku,price,_delete\na,,\nb,,yes\nd,2,\nd,,\nc,,yes\nc,,\ne,,\ne,3,\nf,4,\n")
+    assert column(dataset) == {"a": None, "d": None, "e": "3", "f": "4"}
     assert 'skipped: "c", "e".' in request.response
 
 
@@ -42,6 +42,23 @@ def test_a_single_cell_beside_an_empty_key_is_a_heading_only_in_the_first_column
     request = run(way_in(make_dataset()), "name,sku,price\nDairy,,\nMilk,a,1\n,,2\n")
     assert counts(request) == {"read": 3, "created": 1, "skipped": 1, "rejected": 1}
     assert "The key is missing" in errors(request)[0]
+
+
+def test_two_columns_whose_second_is_mostly_empty_are_records(sqlite, way_in):
+    request = run(way_in(dataset := make_dataset()), "sku,note\na,\nb,\nc,new\nd,\n")
+    assert (column(dataset, "note"), request.skipped) == ({"a": None, "b": None, "c": "new", "d": None}, 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["name,sku\nPen,a\nInk,\n", 'sku,name,price\na,Pen,1\n"b,Ink,2"\n', "sku,name,price\na,Pen,1\nb;Ink;2\n"],
+)
+def test_a_full_feed_removes_nothing_if_a_single_cell_may_be_a_record(sqlite, way_in, text):
+    process = way_in(dataset := make_dataset(), **FULL)
+    run(process, "sku,name,price\na,Pen,1\nb,Ink,2\n")
+    request = run(process, text)
+    assert "Nothing was removed" in request.response
+    assert column(dataset, "name") == {"a": "Pen", "b": "Ink"}
 
 
 def test_json_may_create_a_record_of_its_key_alone(sqlite):

@@ -238,6 +238,15 @@ def test_a_backslash_escapes_a_quote_where_nothing_else_explains_it(monkeypatch,
     assert (result.items, result.problems) == ([{"sku": "A1", "name": value, "stock": "1"}] * 3, {})
 
 
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [('tube 5"', 'tube 5"'), (r'"3/4\" brass"', '3/4" brass')],
+)
+def test_a_path_that_ends_in_a_backslash_does_not_swallow_the_next_row(cell, value):
+    result = read(f'sku,name,stock\na,"C:\\dir\\",1\nb,{cell},2\n')
+    assert [item["name"] for item in result.items] == ["C:\\dir\\", value]
+
+
 def test_a_cell_with_escaped_quotes_may_have_several_lines(monkeypatch):
     monkeypatch.setattr("datasources.formats.csv.CHUNK_BYTES", 16)
     result = read('a,b\n1,"x\\"y"\n2,"3/4\\" pipe\nof brass,\nor of steel"\n', separator=",")

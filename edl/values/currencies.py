@@ -13,7 +13,7 @@ from pathlib import Path
 #: Price lists go on naming a currency for some years after it has been replaced.
 _IN_USE_SINCE = dt.date(2020, 1, 1)
 _OFFICIAL = ("official", "de_facto_official")
-_MISSING_FROM_CLDR = {"Fr.": "CHF", "C$": "CAD"}
+_MISSING_FROM_CLDR = {"Fr.": "CHF", "C$": "CAD", "lei": "RON", "Lei": "RON", "TL": "TRY", "руб.": "RUB"}
 
 
 def is_currency(sign: str) -> bool:

@@ -11,6 +11,7 @@ from django.db import connection
 from datasources.datasets import outside_changes
 from datasources.safety.editing import edit_record
 from datasources.safety.undoing import undo
+from edl.engine.steering import retry
 from edl.engine.submission import submit
 from tests.connecting import make_connector, pipe, tried
 from tests.loading import column, counts, errors, finish, make_dataset, priced, records, run
@@ -151,3 +152,11 @@ def test_a_code_that_only_resembles_a_short_number_is_a_key(sqlite):
     keys = ["1.5E+3", "4.006381333931E+12", "4E12"]
     run(dataset := make_dataset(), priced(**dict.fromkeys(keys, 1)))
     assert list(column(dataset)) == keys
+
+
+def test_a_retry_after_the_key_has_widened_leaves_the_newer_value(database):
+    items = [{"sku": 1, "price": 1}, {"sku": 2, "price": "x"}]
+    first = run(dataset := make_dataset(price="decimal"), items)
+    run(dataset, "sku,price\n2,5\n02,7\n")
+    retry(first, first.lines.filter(status="ERROR"))
+    assert (errors(finish(first)), column(dataset)) == ([], {"1": 1, "2": 5, "02": 7})

@@ -101,3 +101,9 @@ def test_prices_with_both_marks_explain_the_other_columns(sqlite, way_in, price_
     dataset = make_dataset(sku="text", stock="integer", price=price_type)
     run(way_in(dataset), f'sku,stock,price\na,"{stock}",5\nb,7,"{price}"\n')
     assert column(dataset, "stock") == {"a": 1500, "b": 7}
+
+
+@pytest.mark.parametrize("sign", ["lei", "Lei", "TL", "руб."])
+def test_common_local_signs_that_cldr_lacks_are_currencies(sqlite, sign):
+    run(dataset := make_dataset(price="decimal"), f"sku,price\na,980 {sign}\n")
+    assert column(dataset) == {"a": 980}

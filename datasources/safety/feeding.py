@@ -35,7 +35,7 @@ class Feeding(Processor):
         advice = " Fix them, and the removal follows." if self.request.rejected else ""
         return " ".join(
             f'Nothing was removed from "{feed.table.dataset.key}", since it is not known which records'
-            f" the rejected items stand for.{advice}"
+            f" the rejected or skipped items stand for.{advice}"
             for feed in self.feeds
             if full_feeds.is_outstanding(feed) and not self.request.dry_run
         )

@@ -214,6 +214,7 @@ def test_an_edit_sends_no_field_or_record_that_the_output_has_never_sent(loading
     run(loading(), priced(A=1))
     run(process_of(products), priced(B=1))
     edit_record(products, "A", {"cost": 1})
+    settle()
     edit_record(products, "B", {"price": 2})
     settle()
     assert len(shop.items) == 1
